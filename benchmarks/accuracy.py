@@ -21,9 +21,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.rivals import DAY, HOUR, RULES, WEEK
-from gapwatch.model.series import BUCKET, Series
-from gapwatch.monitor.stream import Stream, Tuning
-from gapwatch.sources.counts_csv import read_counts
+from gapwatch.check.backtest.counts_csv import read_counts
+from gapwatch.core.series import BUCKET, Series
+from gapwatch.detect.stream import Stream, Tuning
 from tests.fakes.counts import APPS, Counts, alerts_of
 
 WARM_UP = 21 * DAY

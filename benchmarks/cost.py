@@ -16,13 +16,13 @@ os.environ["NO_GCE_CHECK"] = "true"
 import time_machine
 
 from benchmarks.case import write_config
+from gapwatch.check.run import check
 from gapwatch.config.load import load
-from gapwatch.model.time import DAY, HOUR, MINUTE
-from gapwatch.monitor.stream import HISTORY
+from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.detect.stream import HISTORY
+from gapwatch.ga4.connect import open_export
 from gapwatch.warehouse import pricing
 from gapwatch.warehouse.protocol import Query
-from gapwatch.workflows.check import check
-from gapwatch.workflows.connect import open_export
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.shop import NOW, make_shop
 

@@ -7,7 +7,7 @@ Only drops fire, which spares every rule its alerts on spikes.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gapwatch.monitor.buckets import earlier, running, trailing
+from gapwatch.detect.buckets import earlier, running, trailing
 
 HOUR, DAY, WEEK = 12, 288, 2016
 

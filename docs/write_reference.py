@@ -14,7 +14,7 @@ from gapwatch.cli.app import app
 from gapwatch.config.root import Config
 from gapwatch.config.section import Section
 from gapwatch.config.watched import Watched
-from gapwatch.render.text import size
+from gapwatch.core.text import size
 
 PAGE = Path(__file__).with_name("reference.md")
 MARKER = "<!-- Everything below is written by write_reference.py. -->"

@@ -1,7 +1,7 @@
 """`backtest`, on a CSV of counts and on a local export, each with an outage every ten days."""
 
 from benchmarks.case import Case, write_config
-from gapwatch.model.time import DAY, HOUR
+from gapwatch.core.time import DAY, HOUR
 from tests.fakes.counts import Counts
 from tests.fakes.shop import NOW, make_shop, outage
 

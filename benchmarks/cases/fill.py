@@ -12,9 +12,9 @@ import duckdb
 from benchmarks.case import Case, write_config
 from benchmarks.cases.reconcile import EXPORT
 from gapwatch.config.load import load
-from gapwatch.model.fill import DUE_AFTER, Delivery, Entry, Kind, OrderKey, Status
-from gapwatch.model.time import DAY, HOUR, to_micros
-from gapwatch.state.ledger import Ledger
+from gapwatch.core.time import DAY, HOUR, to_micros
+from gapwatch.fill.entry import DUE_AFTER, Delivery, Entry, Kind, OrderKey, Status
+from gapwatch.fill.ledger import Ledger
 from gapwatch.state.store import open_store
 from tests.fakes import shopify
 from tests.fakes.measurement import SECRET, FakeMeasurement

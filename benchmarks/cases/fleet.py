@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime
 
 from benchmarks.case import GAPWATCH, Case, write_config
-from gapwatch.monitor.stream import HISTORY
+from gapwatch.detect.stream import HISTORY
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.server import Request
 from tests.fakes.shop import make_shop

@@ -6,9 +6,10 @@ from datetime import timedelta
 
 from benchmarks.case import Case, write_config
 from gapwatch.config.load import load
-from gapwatch.model.assessment import Evidence, Trace
-from gapwatch.model.incident import Change
-from gapwatch.state import incidents
+from gapwatch.core.series import Trace
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.incident import Change
 from gapwatch.state.store import open_store
 from tests.fakes.annotations import FakeAnnotations
 from tests.fakes.events import event, write_table

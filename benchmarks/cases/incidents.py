@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from benchmarks.case import Case, write_config
 from gapwatch.config.load import load
-from gapwatch.model.assessment import Evidence, Trace
-from gapwatch.model.finding import TOTAL
-from gapwatch.state import incidents
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.assessment import Evidence
 from gapwatch.state.store import open_store
 from tests.fakes.incidents import changed, incident, resolved
 

@@ -3,9 +3,9 @@
 from datetime import UTC, date
 
 from benchmarks.case import Case, write_config
+from gapwatch.core.time import Window
 from gapwatch.demo.shop import Shop
 from gapwatch.demo.traffic import Traffic
-from gapwatch.model.time import Window
 
 DAY = date(2026, 9, 1)
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import duckdb
 
 from benchmarks.case import Case, write_config
-from gapwatch.model.time import to_micros
+from gapwatch.core.time import to_micros
 from tests.fakes.orders_csv import HEADER, rows_of
 
 START = datetime(2026, 9, 1, tzinfo=UTC)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import duckdb
 
 from benchmarks.case import Case, write_config
-from gapwatch.model.time import DAY, midnight, to_micros
+from gapwatch.core.time import DAY, midnight, to_micros
 
 EVENTS_A_DAY = 100_000
 DAYS = 9

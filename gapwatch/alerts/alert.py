@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from gapwatch.model.incident import Change, Incident, Transition
-
-ENDINGS = (Change.RESOLVED, Change.SETTLED)
+from gapwatch.incidents.incident import ENDINGS, Incident, Transition
 
 
 @dataclass(frozen=True)

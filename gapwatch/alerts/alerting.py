@@ -6,17 +6,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from gapwatch.alerts import outbox, repeats, silences
+from gapwatch.alerts.delivery import deliver, reason_for
+from gapwatch.alerts.destinations.console import Printer
 from gapwatch.config.root import Config
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import Severity
-from gapwatch.model.incident import Change, Notice, Transition
-from gapwatch.model.lazy import lazy
-from gapwatch.model.time import DAY
-from gapwatch.notify.console import Printer
-from gapwatch.state import incidents, outbox, silences, tallies
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.lazy import lazy
+from gapwatch.core.time import DAY
+from gapwatch.core.verdict import Severity
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import Change, Notice, Transition
 from gapwatch.state.errors import StateError
 from gapwatch.state.store import Store, open_store, read_store
-from gapwatch.workflows.alerts.delivery import deliver, reason_for
 
 MONITOR = "check"
 FAILURES_BEFORE_ALERT = 3
@@ -36,13 +37,13 @@ def notify(store: Store, notice: Notice) -> None:
 
 def notify_once(store: Store, key: str, notice: Notice) -> None:
     """Queue it unless this key has been used for its property, and not re-armed since."""
-    if tallies.mark_said(store, notice.name, key):
+    if repeats.mark_said(store, notice.name, key):
         notify(store, notice)
 
 
 def rearm(store: Store, name: str, key: str) -> bool:
     """Let `notify_once` speak again. Returns whether it had spoken."""
-    return tallies.unmark_said(store, name, key)
+    return repeats.unmark_said(store, name, key)
 
 
 @dataclass
@@ -125,11 +126,11 @@ def _queue_own_news(config: Config, store: Store, command: str, errors: dict[str
 def _count(store: Store, command: str, name: str, error: str | None, now: datetime, *, is_silenced: bool) -> None:
     key = f"failing: {command}"
     if error is None:
-        tallies.clear_failures(store, command, name)
+        repeats.clear_failures(store, command, name)
         if rearm(store, name, key):
             again = "can be checked again" if command == MONITOR else f"`gapwatch {command}` works again"
             notify(store, Notice(name, now, again, severity=Severity.CRITICAL, is_good_news=True))
-    elif (runs := tallies.count_failure(store, command, name)) >= FAILURES_BEFORE_ALERT and not is_silenced:
+    elif (runs := repeats.count_failure(store, command, name)) >= FAILURES_BEFORE_ALERT and not is_silenced:
         what = "cannot be checked by gapwatch" if command == MONITOR else f"`gapwatch {command}` keeps failing"
         detail = f"{error}\n`gapwatch doctor` tests the set-up."
         notify_once(store, key, Notice(name, now, f"{what} ({runs} runs in a row)", detail, Severity.CRITICAL))
@@ -145,7 +146,7 @@ def _remind(store: Store, names: set[str], untold_since: datetime, now: datetime
 
 
 def _ping(config: Config, succeeded: bool) -> None:
-    from gapwatch.services import heartbeat
+    from gapwatch.alerts import heartbeat
 
     try:
         assert config.heartbeat_url

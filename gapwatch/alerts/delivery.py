@@ -7,20 +7,21 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from gapwatch.alerts import outbox
+from gapwatch.alerts.alert import Alert
+from gapwatch.alerts.destinations.console import Console, Printer
+from gapwatch.alerts.destinations.sender import Parcel, Sender
+from gapwatch.alerts.plan import Owed, owed
+from gapwatch.alerts.routing import Recipient, routes
+from gapwatch.alerts.silencing import release
 from gapwatch.config.root import Config
-from gapwatch.model.alert import Alert
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import Severity
-from gapwatch.model.incident import Change, Incident
-from gapwatch.model.time import Window, parse_zone
-from gapwatch.notify.console import Console, Printer
-from gapwatch.notify.destinations import Recipient, routes
-from gapwatch.notify.sender import Parcel, Sender
-from gapwatch.render.wording import current_findings, subject_name
-from gapwatch.state import incidents, outbox
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.time import Window, parse_zone
+from gapwatch.core.verdict import Severity
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import Change, Incident
+from gapwatch.incidents.wording import current_findings, subject_name
 from gapwatch.state.store import Store
-from gapwatch.workflows.alerts.plan import Owed, owed
-from gapwatch.workflows.alerts.silencing import release
 
 AT_ONCE = 16
 # No message is started after this, so that the state is not held for long.
@@ -137,7 +138,7 @@ def _send_charts(store: Store, charts: list[tuple[Sender, Alert, str]], now: dat
 
 
 def _draw(store: Store, incident: Incident, now: datetime) -> tuple[bytes, str] | None:
-    from gapwatch.render.charts import trace_png
+    from gapwatch.core.charts.pictures import trace_png
 
     traces = {trace.subject: trace for trace in incidents.latest_evidence(store, incident.id).traces}
     for finding in current_findings(incident):

@@ -2,8 +2,8 @@
 
 from urllib.parse import urlsplit
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.services import http
+from gapwatch.core import http
+from gapwatch.core.errors import GapwatchError
 
 TIMEOUT_SECONDS = 5.0
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from gapwatch.render.text import joined, printable
+from gapwatch.core.text import joined, printable
 
 MOST_NAMES_IN_HEADLINE = 3
 # Characters for the list in a message about several properties.

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
+from gapwatch.alerts.alert import Alert
+from gapwatch.alerts.message_parts import Line, Message, Tone, listed, some_of
 from gapwatch.config.root import Config
-from gapwatch.model.alert import Alert
-from gapwatch.model.finding import Severity, Verdict
-from gapwatch.model.incident import Change, Ending, Incident, Notice
-from gapwatch.render import advice, wording
-from gapwatch.render.client_wording import client_line, client_trouble
-from gapwatch.render.message_parts import Line, Message, Tone, listed, some_of
-from gapwatch.render.text import counted
+from gapwatch.core.text import counted
+from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.incidents import advice, wording
+from gapwatch.incidents.client_wording import client_line, client_trouble
+from gapwatch.incidents.incident import Change, Ending, Incident, Notice
 
 MOST_FINDINGS = 5
 

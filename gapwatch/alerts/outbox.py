@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from gapwatch.model.incident import Change, Notice, Transition
-from gapwatch.model.time import to_micros
+from gapwatch.core.time import to_micros
+from gapwatch.incidents.incident import Change, Notice, Transition
 from gapwatch.state.documents import decode, encode
 from gapwatch.state.store import Store
 

@@ -4,15 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from gapwatch.alerts import outbox
+from gapwatch.alerts.alert import Alert
+from gapwatch.alerts.destinations.sender import Parcel
+from gapwatch.alerts.messages import alerts_message, is_alarm, notices_message
+from gapwatch.alerts.outbox import Item
+from gapwatch.alerts.routing import Recipient
 from gapwatch.config.root import Config
-from gapwatch.model.alert import ENDINGS, Alert
-from gapwatch.model.finding import Severity
-from gapwatch.model.incident import Change, Notice, Transition
-from gapwatch.notify.destinations import Recipient
-from gapwatch.notify.sender import Parcel
-from gapwatch.render.messages import alerts_message, is_alarm, notices_message
-from gapwatch.state import outbox
-from gapwatch.state.outbox import Item
+from gapwatch.core.verdict import Severity
+from gapwatch.incidents.incident import ENDINGS, Change, Notice, Transition
 from gapwatch.state.store import Store
 
 

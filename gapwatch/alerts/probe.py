@@ -6,18 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
+from gapwatch.alerts import outbox
+from gapwatch.alerts.delivery import AT_ONCE
+from gapwatch.alerts.destinations.console import Console
+from gapwatch.alerts.destinations.sender import Parcel
+from gapwatch.alerts.messages import notices_message
+from gapwatch.alerts.routing import Recipient, routes
 from gapwatch.config.root import Config
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.incident import Notice
-from gapwatch.notify.console import Console
-from gapwatch.notify.destinations import Recipient, routes
-from gapwatch.notify.sender import Parcel
-from gapwatch.render.messages import notices_message
-from gapwatch.render.text import counted
-from gapwatch.state import incidents, outbox
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.text import counted
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import Notice
 from gapwatch.state.errors import unusable
 from gapwatch.state.store import is_remote, read_store
-from gapwatch.workflows.alerts.delivery import AT_ONCE
 
 
 def probe_state(config: Config) -> str:
@@ -26,7 +27,7 @@ def probe_state(config: Config) -> str:
         going_on = counted(len(incidents.open_incidents(store)), "open incident")
         waiting = counted(len(outbox.items(store, {entry.name for entry in config.watched})), "alert")
     if is_remote(config):
-        from gapwatch.services.storage import Folder
+        from gapwatch.state.cloud_storage import Folder
         from gapwatch.state.lease import LEASE_OBJECT
 
         # No object has generation 1, so this fails either on the permission or, harmlessly, on the precondition.

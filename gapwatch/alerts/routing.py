@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 
+from gapwatch.alerts.destinations.console import Console, Printer
+from gapwatch.alerts.destinations.sender import Sender
 from gapwatch.config.alerts import Destination
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Watched
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import Severity
-from gapwatch.notify.console import Console, Printer
-from gapwatch.notify.sender import Sender
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.verdict import Severity
 
 
 @dataclass
@@ -68,7 +68,8 @@ def routes(config: Config, show: Printer) -> Routes:
                 # Reading each key makes an unset variable fail here, and not in the middle of a delivery.
                 for key in settings.model_fields_set:
                     getattr(settings, key)
-                sender: Sender = import_module(f"gapwatch.notify.{kind}").connect(settings, config.endpoints)
+                module = import_module(f"gapwatch.alerts.destinations.{kind}")
+                sender: Sender = module.connect(settings, config.endpoints)
             except GapwatchError as error:
                 faults.setdefault(entry.name, []).append(Fault(label, error))
                 continue

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from gapwatch.model.alert import Silence
-from gapwatch.model.time import Window, from_micros, to_micros
+from gapwatch.alerts.alert import Silence
+from gapwatch.core.time import Window, from_micros, to_micros
 from gapwatch.state.store import Store
 
 

@@ -4,15 +4,16 @@ from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 
+from gapwatch.alerts import outbox, silences
+from gapwatch.alerts.alert import Silence
+from gapwatch.alerts.message_parts import one_line
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, Watched
-from gapwatch.model.alert import ENDINGS, Silence
-from gapwatch.model.errors import UsageError
-from gapwatch.model.finding import Finding
-from gapwatch.model.incident import Incident, Notice, Transition
-from gapwatch.model.time import Window
-from gapwatch.render.message_parts import one_line
-from gapwatch.state import incidents, outbox, silences
+from gapwatch.core.errors import UsageError
+from gapwatch.core.time import Window
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import ENDINGS, Incident, Notice, Transition
 from gapwatch.state.store import Store, open_store, read_store
 
 # The total dips when an event stops. It is news only if it lacks this many times what the silenced events do.

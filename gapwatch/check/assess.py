@@ -5,22 +5,27 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
+from gapwatch.check import steps
+from gapwatch.check.ga4_cross_check import Witnesses
+from gapwatch.check.history import History, load_history
+from gapwatch.check.previous_state import Recalled
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.assessment import Assessment, Evidence, Trace
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import TOTAL, Finding, Verdict
-from gapwatch.model.incident import Incident
-from gapwatch.model.memo import Memo
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import DAY, HOUR, Window
-from gapwatch.monitor import delivery, hindsight, lifecycle
-from gapwatch.monitor.classify import classify, is_export_stalled, is_loss_confirmed
-from gapwatch.monitor.stream import HISTORY, Stream, Tuning
-from gapwatch.render import steps
-from gapwatch.workflows.history import History, load_history
-from gapwatch.workflows.recall import Recalled
-from gapwatch.workflows.witnesses import Witnesses
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY, HOUR, Window
+from gapwatch.core.verdict import Verdict
+from gapwatch.detect import lag as delivery
+from gapwatch.detect.stream import HISTORY, Stream, Tuning
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.sightings import classify, is_export_stalled, is_loss_confirmed
+from gapwatch.incidents import lifecycle
+from gapwatch.incidents import settlement as hindsight
+from gapwatch.incidents.assessment import Assessment, Evidence
+from gapwatch.incidents.incident import Incident
+from gapwatch.state.memo import Memo
 
 # A table that is loaded in batches may lag by days.
 LONGEST_TABLE_LAG = 4 * DAY

@@ -7,10 +7,10 @@ from functools import partial
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.finding import Verdict
-from gapwatch.model.incident import Change, GoogleStatus, Transition
-from gapwatch.model.time import Window
-from gapwatch.workflows import fleet
+from gapwatch.core import fleet
+from gapwatch.core.time import Window
+from gapwatch.core.verdict import Verdict
+from gapwatch.incidents.incident import Change, GoogleStatus, Transition
 
 # An alert is waiting, so an answer that takes longer than this is done without.
 PATIENCE = timedelta(seconds=3)
@@ -42,12 +42,12 @@ def with_context(config: Config, transitions: Sequence[Transition], now: datetim
 
 
 def _google_status(config: Config, now: datetime) -> GoogleStatus | None:
-    from gapwatch.services.status_feed import google_status
+    from gapwatch.check.status_feed import google_status
 
     return google_status(config.endpoints.status_feed, now)
 
 
 def _orders(config: Config, entry: Property, window: Window) -> int | None:
-    from gapwatch.workflows.orders import count_online_orders
+    from gapwatch.orders.read import count_online_orders
 
     return count_online_orders(config, entry, window)

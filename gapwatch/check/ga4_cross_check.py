@@ -10,16 +10,17 @@ from datetime import datetime, tzinfo
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import TOTAL, Finding, Subject
-from gapwatch.model.lazy import lazy
-from gapwatch.model.memo import Memo
-from gapwatch.model.series import Series
-from gapwatch.model.time import DAY, HOUR
-from gapwatch.monitor import reporting
-from gapwatch.monitor.classify import Sighting, witness_minutes
-from gapwatch.monitor.stream import Stream
-from gapwatch.services.ga4 import Analytics, ServerError
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.lazy import lazy
+from gapwatch.core.series import Series
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import DAY, HOUR
+from gapwatch.detect.stream import Stream
+from gapwatch.findings import reports_empty as reporting
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.sightings import Sighting, witness_minutes
+from gapwatch.ga4.api import Analytics, ServerError
+from gapwatch.state.memo import Memo
 
 SERVER_ERRORS_AN_HOUR = 4
 

@@ -8,20 +8,20 @@ import numpy as np
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.memo import Memo
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.series import BUCKET, Series
-from gapwatch.model.table import Table
-from gapwatch.model.time import DAY, Window, floor, midnight
-from gapwatch.monitor.daily import DailyTables, cut_out_days
-from gapwatch.monitor.delivery import USUAL_LAG
-from gapwatch.sources.ga4_export.counts import reach, to_series
-from gapwatch.sources.ga4_export.listing import Listing
-from gapwatch.sources.ga4_export.tally import Day, Tally
-from gapwatch.sources.ga4_export.zone import better_zone, rival_zone
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.series import BUCKET, Series
+from gapwatch.core.time import DAY, Window, floor, midnight
+from gapwatch.detect.lag import USUAL_LAG
+from gapwatch.findings.daily_tables import DailyTables, cut_out_days
+from gapwatch.ga4.cached_counts import Day, Tally
+from gapwatch.ga4.connect import Zone, find_zone, open_export, open_table
+from gapwatch.ga4.counts import reach, to_series
+from gapwatch.ga4.listing import Listing
+from gapwatch.ga4.zone import better_zone, rival_zone
+from gapwatch.state.memo import Memo
 from gapwatch.warehouse.protocol import Usage
-from gapwatch.workflows.connect import Zone, find_zone, open_export, open_table
+from gapwatch.warehouse.table import Table
 
 # Once an export has had no table for this long, its last days are judged rather than an ever longer silence.
 LONGEST_SILENCE = 7 * DAY

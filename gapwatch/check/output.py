@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from gapwatch.cli import output
-from gapwatch.cli.views import verdict_style
-from gapwatch.render import wording
-from gapwatch.render.assessment_json import assessment_json
-from gapwatch.workflows.check import Checked
+from gapwatch.check.public_json import assessment_json
+from gapwatch.check.run import Checked
+from gapwatch.core import output
+from gapwatch.core.verdict import Verdict
+from gapwatch.incidents import wording
 
 
 def document(results: Sequence[Checked], now: datetime) -> dict[str, object]:
@@ -34,3 +34,7 @@ def print_summary(results: Sequence[Checked]) -> None:
         output.say(line, verdict_style(assessment.verdict))
         for note in (*assessment.notes, *assessment.doubts):
             output.say(f"  {note}")
+
+
+def verdict_style(verdict: Verdict) -> str:
+    return {Verdict.HEALTHY: "green", Verdict.COLLECTION: "red"}.get(verdict, "yellow")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.incident import Ending, Incident
-from gapwatch.state import incidents
-from gapwatch.state.ledger import filled_events
+from gapwatch.core.errors import GapwatchError
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import Ending, Incident
+from gapwatch.state.fill_sends import filled_events
 from gapwatch.state.store import Store
 
 
@@ -34,7 +34,7 @@ def recall(store: Store, entry: Property | WatchedTable, since: datetime) -> Rec
     except GapwatchError:
         # An unset variable: the assessment will report it if it matters there.
         sent = []
-    return Recalled(tuple(incidents.history(store, [entry.name])), [moment for _, moment in sent])
+    return Recalled(tuple(incidents.history(store, [entry.name])), sent)
 
 
 def cache_source(entry: Property | WatchedTable) -> str:

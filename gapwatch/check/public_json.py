@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gapwatch.model.assessment import Assessment
-from gapwatch.render.incident_json import finding_json
+from gapwatch.incidents.assessment import Assessment
+from gapwatch.incidents.public_json import finding_json
 
 
 def assessment_json(assessment: Assessment) -> dict[str, Any]:

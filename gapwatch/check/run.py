@@ -4,25 +4,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from gapwatch.alerts import alerting
+from gapwatch.alerts.delivery import deliver
+from gapwatch.alerts.destinations.console import Printer
+from gapwatch.check.assess import assess, follow_up, unknown
+from gapwatch.check.context import with_context
+from gapwatch.check.previous_state import Recalled, cache_source, recall
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.assessment import Assessment
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.incident import Change, Incident, Notice, Transition
-from gapwatch.model.memo import Memo
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.monitor import hindsight
-from gapwatch.monitor.stream import HISTORY
-from gapwatch.notify.console import Printer
-from gapwatch.state import incidents
+from gapwatch.core import fleet
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.detect.stream import HISTORY
+from gapwatch.incidents import settlement as hindsight
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.assessment import Assessment
+from gapwatch.incidents.incident import Change, Incident, Notice, Transition
 from gapwatch.state.cache import Cache, open_cache
+from gapwatch.state.memo import Memo
 from gapwatch.state.store import Store, open_store, read_store
-from gapwatch.workflows import fleet
-from gapwatch.workflows.alerts import alerting
-from gapwatch.workflows.alerts.delivery import deliver
-from gapwatch.workflows.assess import assess, follow_up, unknown
-from gapwatch.workflows.context import with_context
-from gapwatch.workflows.recall import Recalled, cache_source, recall
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, TypeAdapter
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.incident import GoogleStatus
-from gapwatch.services import http
+from gapwatch.core import http
+from gapwatch.core.errors import GapwatchError
+from gapwatch.incidents.incident import GoogleStatus
 
 SERVICE = "Google's status feed"
 FILE = "/incidents.json"

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
-from gapwatch.model.assessment import Outcome, Step, Trace
-from gapwatch.model.finding import TOTAL, Finding, FindingKind, Subject, Verdict
-from gapwatch.model.incident import Incident
-from gapwatch.model.time import Window
-from gapwatch.monitor.classify import Sighting, is_export_stalled
-from gapwatch.monitor.daily import DAILY_EXPORT_LIMIT, DailyTables
-from gapwatch.monitor.reporting import ReportedDay
-from gapwatch.monitor.stream import ENOUGH_HISTORY
-from gapwatch.render.text import counted, length, local_time
-from gapwatch.render.wording import day_name
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.text import counted, length, local_time
+from gapwatch.core.time import Window
+from gapwatch.core.verdict import Verdict
+from gapwatch.detect.stream import ENOUGH_HISTORY
+from gapwatch.findings.daily_tables import DAILY_EXPORT_LIMIT, DailyTables
+from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.findings.reports_empty import ReportedDay
+from gapwatch.findings.sightings import Sighting, is_export_stalled
+from gapwatch.incidents.assessment import Outcome, Step
+from gapwatch.incidents.incident import Incident
+from gapwatch.incidents.wording import day_name
 
 DAILY_ONLY = "The export is daily only, so detection takes a day. Turn on streaming in GA4's BigQuery link."
 

@@ -11,8 +11,9 @@ import typer
 from typer.core import TyperGroup
 
 from gapwatch import __version__
-from gapwatch.cli import help, logs, output, terminal
-from gapwatch.model.errors import GapwatchError
+from gapwatch.cli import help
+from gapwatch.core import logs, output, terminal
+from gapwatch.core.errors import GapwatchError
 
 # In the order that `--help` lists them. Each module has a Typer named `app`.
 COMMANDS = (

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.model.errors import UsageError
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.errors import UsageError
 
 app = typer.Typer()
 
@@ -23,17 +24,16 @@ def backtest(
     path: options.PathOption = None,
     timezone: options.TimezoneOption = None,
     config_file: options.ConfigOption = None,
-    output_format: options.FormatOption = options.Format.TABLE,
+    output_format: options.FormatOption = output.Format.TABLE,
 ) -> None:
     """List the alerts that `check` would have raised.
 
     By default over the last 90 days, or all of --counts.
     """
-    from gapwatch.cli.views import backtest as view
+    from gapwatch.check.backtest import output as view
+    from gapwatch.check.backtest.run import backtest_counts, backtest_entry
     from gapwatch.config.root import select_one
-    from gapwatch.model.time import parse_zone
-    from gapwatch.render.backtest import page
-    from gapwatch.workflows.backtest import backtest_counts, backtest_entry
+    from gapwatch.core.time import parse_zone
 
     if counts and (name or dataset or path):
         raise UsageError("--counts is judged by itself.", "Leave out NAME, --dataset and --path, or --counts.")
@@ -46,4 +46,4 @@ def backtest(
             result = backtest_entry(config, entry, datetime.now(UTC), start, end, progress)
     view.report_alerts(result, output_format)
     if html:
-        output.write_page(html, lambda: page(result), output_format)
+        output.write_page(html, lambda: view.page(result), output_format)

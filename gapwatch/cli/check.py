@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.logs import log
-from gapwatch.cli.options import Format
-from gapwatch.model.finding import Verdict
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.logs import log
+from gapwatch.core.output import Format
+from gapwatch.core.verdict import Verdict
 
 app = typer.Typer()
 
@@ -24,9 +25,9 @@ def check(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Detect, classify and alert: the job for cron."""
-    from gapwatch.cli.views import check as view
+    from gapwatch.check import output as view
+    from gapwatch.check.run import check
     from gapwatch.config.root import select
-    from gapwatch.workflows.check import check
 
     config, now = options.load_config(config_file), datetime.now(UTC)
     entries, show = select(config.watched, names), output.remarks(output_format)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import output
+from gapwatch.core import output
 
 app = typer.Typer()
 
@@ -16,8 +16,8 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to leave its files.")] = Path("gapwatch-demo"),
 ) -> None:
     """Play the three failure modes on a made-up shop."""
-    from gapwatch.cli.demo_story import Story
-    from gapwatch.demo.stage import set_stage
+    from gapwatch.demo.scenario import set_stage
+    from gapwatch.demo.story import Story
 
     now = datetime.now(UTC)
     with output.progress("Making up a shop"):

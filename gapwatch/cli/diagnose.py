@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.logs import log
-from gapwatch.cli.options import Format
-from gapwatch.model.finding import Verdict
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.logs import log
+from gapwatch.core.output import Format
+from gapwatch.core.verdict import Verdict
 
 app = typer.Typer()
 
@@ -25,9 +26,9 @@ def diagnose(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Say what is wrong, with the evidence."""
-    from gapwatch.cli.views import diagnose as view
+    from gapwatch.check.diagnose import output as view
+    from gapwatch.check.diagnose.run import diagnose
     from gapwatch.config.root import select
-    from gapwatch.workflows.diagnose import diagnose
 
     config = options.load_config(config_file, dataset, path, timezone, names[0] if names else None)
     entries, now = select(config.watched, names), datetime.now(UTC)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.options import Format
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.output import Format
 
 app = typer.Typer()
 
@@ -19,10 +20,10 @@ def doctor(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Test the set-up, and estimate the monthly cost."""
-    from gapwatch.cli.views import doctor as view
     from gapwatch.config.root import select
-    from gapwatch.workflows.doctor.result import Status
-    from gapwatch.workflows.doctor.run import doctor
+    from gapwatch.setup.doctor import output as view
+    from gapwatch.setup.doctor.result import Status
+    from gapwatch.setup.doctor.run import doctor
 
     config = options.load_config(config_file)
     with output.progress("Testing") as progress:

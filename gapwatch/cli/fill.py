@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.options import Format, RowsFormat
-from gapwatch.model.fill import Status
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.output import Format, RowsFormat
+from gapwatch.fill.entry import Status
 
 app = typer.Typer()
 fill = typer.Typer(
@@ -25,9 +26,9 @@ def run(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Find the missing orders and, once approved, send them. Run it hourly."""
-    from gapwatch.cli.views import fill as view
-    from gapwatch.workflows.fill.controls import filling
-    from gapwatch.workflows.fill.run import run_all
+    from gapwatch.fill import output as view
+    from gapwatch.fill.controls import filling
+    from gapwatch.fill.run import run_all
 
     config = options.load_config(config_file)
     entries = filling(config, names)
@@ -59,8 +60,8 @@ def approve(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """End the dry run, and show what the next run will send."""
-    from gapwatch.cli.views import fill as view
-    from gapwatch.workflows.fill import controls
+    from gapwatch.fill import controls
+    from gapwatch.fill import output as view
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
@@ -78,8 +79,8 @@ def pause(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Stop sending, at once. Runs go on listing the missing orders."""
-    from gapwatch.cli.views import fill as view
-    from gapwatch.workflows.fill import controls
+    from gapwatch.fill import controls
+    from gapwatch.fill import output as view
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
@@ -94,8 +95,8 @@ def resume(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """End a pause. Orders that have passed 70 hours stay unsent."""
-    from gapwatch.cli.views import fill as view
-    from gapwatch.workflows.fill import controls
+    from gapwatch.fill import controls
+    from gapwatch.fill import output as view
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
@@ -121,8 +122,8 @@ def history(
     output_format: options.RowsFormatOption = RowsFormat.TABLE,
 ) -> None:
     """List each order that GA4 did not track, and what became of it."""
-    from gapwatch.cli.views import fill as view
-    from gapwatch.workflows.fill import controls
+    from gapwatch.fill import controls
+    from gapwatch.fill import output as view
 
     config = options.load_config(config_file)
     book = controls.read(config, controls.filling_one(config, name), datetime.now(UTC))
@@ -139,8 +140,8 @@ def status(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Show the mode, counts, revenue restored and tracking rate."""
-    from gapwatch.cli.views import fill as view
-    from gapwatch.workflows.fill import controls
+    from gapwatch.fill import controls
+    from gapwatch.fill import output as view
 
     config = options.load_config(config_file)
     entry, now = controls.filling_one(config, name), datetime.now(UTC)

@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.logs import log
-from gapwatch.cli.options import Format
-from gapwatch.model.errors import GapwatchError
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.logs import log
+from gapwatch.core.output import Format
 
 app = typer.Typer()
 
@@ -40,8 +41,8 @@ def report(
     config_file: options.ConfigOption = None,
 ) -> None:
     """Write an incident's report, with texts to paste to the client."""
-    from gapwatch.render.report import document
-    from gapwatch.workflows.incidents.report import load_dossier, texts_to_paste
+    from gapwatch.reports import document
+    from gapwatch.reports.run import load_dossier, texts_to_paste
 
     config = options.load_config(config_file)
     dossier = load_dossier(config, incident_id, datetime.now(UTC))
@@ -66,7 +67,7 @@ def annotate(
     config_file: options.ConfigOption = None,
 ) -> None:
     """Mark an incident's days on GA4's own charts, once only."""
-    from gapwatch.workflows.incidents import report as incident_report
+    from gapwatch.reports import run as incident_report
 
     config = options.load_config(config_file)
     with output.progress("Asking GA4"):
@@ -96,8 +97,8 @@ def export(
 ) -> None:
     """Print the incidents as CSV, or write them to a table."""
     from gapwatch.config.root import select
-    from gapwatch.workflows.incidents import export as incident_export
-    from gapwatch.workflows.incidents import records
+    from gapwatch.incidents import records
+    from gapwatch.reports import export as incident_export
 
     config, now = options.load_config(config_file), datetime.now(UTC)
     found = records.history(config, names)

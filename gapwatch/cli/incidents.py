@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import incident_reports, options, output
-from gapwatch.cli.options import Format
+from gapwatch.cli import incident_reports, options
+from gapwatch.core import output
+from gapwatch.core.output import Format
 
 app = typer.Typer()
 group = typer.Typer(
@@ -29,9 +30,9 @@ def list_incidents(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """List incidents: the open ones, then the newest first."""
-    from gapwatch.cli.views import incidents as view
-    from gapwatch.render.incident_json import incident_json
-    from gapwatch.workflows.incidents import records
+    from gapwatch.incidents import records
+    from gapwatch.incidents.public_json import incident_json
+    from gapwatch.reports import history as view
 
     history = records.history(options.load_config(config_file), names)
     going_on = [incident for incident in history if not incident.resolved_at]
@@ -52,8 +53,8 @@ def show(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Show one incident: its figures, timeline and evidence, and what to do."""
-    from gapwatch.cli.views import incidents as view
-    from gapwatch.workflows.incidents import records
+    from gapwatch.incidents import records
+    from gapwatch.reports import history as view
 
     config = options.load_config(config_file)
     record = records.record(config, incident_id)
@@ -70,12 +71,12 @@ def accept(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Take a lasting change as the new normal, and close its incident."""
-    from gapwatch.render.incident_json import incident_json
-    from gapwatch.workflows.incidents import records
+    from gapwatch.alerts.accept import accept_incident
+    from gapwatch.incidents.public_json import incident_json
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
-        incident, undelivered = records.accept(config, which, datetime.now(UTC), output.remarks(output_format))
+        incident, undelivered = accept_incident(config, which, datetime.now(UTC), output.remarks(output_format))
     if output_format is Format.JSON:
         output.print_json(incident_json(incident))
     else:

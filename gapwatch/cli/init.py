@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.logs import log
-from gapwatch.cli.options import Format
-from gapwatch.model.errors import UsageError
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.errors import UsageError
+from gapwatch.core.logs import log
+from gapwatch.core.output import Format
 
 app = typer.Typer()
 
@@ -40,7 +41,7 @@ def init(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Find your GA4 exports and write a config."""
-    from gapwatch.workflows.init import run
+    from gapwatch.setup.init import run
 
     if not (project or dataset or path):
         raise UsageError("Say where the exports are.", "Give --project PROJECT, or --path EXPORT for local files.")

@@ -4,29 +4,18 @@ Command modules import workflows inside their functions, so that `--help` loads 
 """
 
 import os
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gapwatch.model.errors import GapwatchError, UsageError
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.output import Format, RowsFormat
 
 if TYPE_CHECKING:
     from gapwatch.config.root import Config
 
 DEFAULT_CONFIG = Path("gapwatch.yaml")
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
-class RowsFormat(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    CSV = "csv"
 
 
 def _complete_name(ctx: typer.Context, incomplete: str) -> list[str]:

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gapwatch.cli import options, output, terminal
-from gapwatch.cli.logs import log
-from gapwatch.cli.options import RowsFormat
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.time import HOUR, MINUTE, YEARS
-from gapwatch.render.text import length, local_time
+from gapwatch.cli import options
+from gapwatch.core import output, terminal
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.logs import log
+from gapwatch.core.output import RowsFormat
+from gapwatch.core.text import length, local_time
+from gapwatch.core.time import HOUR, MINUTE, YEARS
 
 if TYPE_CHECKING:
     from gapwatch.config.watched import Property
-    from gapwatch.model.realtime import DayReport
+    from gapwatch.realtime.day_report import DayReport
 
 REFRESH_EVERY = 5 * MINUTE
 WATCH_FOR = HOUR
@@ -41,10 +42,10 @@ def realtime(
     timezone: options.TimezoneOption = None,
 ) -> None:
     """Show the day so far, by interval, device and country."""
-    from gapwatch.cli.views import realtime as view
     from gapwatch.config.root import select_one
-    from gapwatch.render.realtime import page
-    from gapwatch.workflows.realtime import realtime as count_day
+    from gapwatch.realtime import output as view
+    from gapwatch.realtime.page import page
+    from gapwatch.realtime.run import realtime as count_day
 
     if watch and (day or output_format is not RowsFormat.TABLE):
         raise UsageError("--watch shows today, in the terminal.", "Leave out --date and --format, or --watch.")
@@ -72,7 +73,7 @@ def realtime(
         # The zone is looked up once, since that can cost a query.
         _watch(first, lambda: run(entry.model_copy(update={"timezone": str(first.zone)})))
     elif write:
-        from gapwatch.workflows.alerts.alerting import scheduled
+        from gapwatch.alerts.alerting import scheduled
 
         with scheduled(config, "realtime --write", [entry.name], datetime.now(UTC), tell) as job:
             run(entry)
@@ -94,7 +95,7 @@ def _parse_day(text: str) -> date:
 
 def _watch(first: "DayReport", refresh: Callable[[], "DayReport"]) -> None:
     """It stops by itself, so that a forgotten terminal runs up no bill."""
-    from gapwatch.cli.views.realtime import priced
+    from gapwatch.realtime.output import priced
 
     spent, failed, stop_at = first.cost, False, first.at + WATCH_FOR
     while True:

@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.logs import log
-from gapwatch.cli.options import RowsFormat
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.logs import log
+from gapwatch.core.output import RowsFormat
 
 app = typer.Typer()
 
@@ -24,8 +25,8 @@ def reconcile(
 
     For several properties, it gives a row for each shop and currency.
     """
-    from gapwatch.cli.views import reconcile as view
-    from gapwatch.workflows.reconcile import outcomes as reports
+    from gapwatch.reconcile import outcomes as reports
+    from gapwatch.reconcile import output as view
 
     options.require_window(start, end, incident)
     config, now = options.load_config(config_file), datetime.now(UTC)

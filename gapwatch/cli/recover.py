@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.logs import log
-from gapwatch.cli.options import Format
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.logs import log
+from gapwatch.core.output import Format
 
 app = typer.Typer()
 
@@ -29,9 +30,9 @@ def recover(
 
     They go into a table beside the export, and a view unites the two. Nothing is sent to GA4.
     """
-    from gapwatch.cli.views import recover as view
-    from gapwatch.workflows.recover import scope
-    from gapwatch.workflows.recover.run import Options
+    from gapwatch.recover import output as view
+    from gapwatch.recover import scope
+    from gapwatch.recover.run import Options
 
     options.require_window(start, end, incident)
     config, now = options.load_config(config_file), datetime.now(UTC)

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gapwatch.cli import options, output
-from gapwatch.cli.options import Format
-from gapwatch.model.errors import UsageError
-from gapwatch.render.text import local_time
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.errors import UsageError
+from gapwatch.core.output import Format
+from gapwatch.core.text import local_time
 
 if TYPE_CHECKING:
+    from gapwatch.alerts.alert import Silence
     from gapwatch.config.root import Config
-    from gapwatch.model.alert import Silence
 
 
 class _AddByDefault(TyperGroup):
@@ -46,10 +47,10 @@ def add(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Silence a property or one of its events, from now or from --from."""
+    from gapwatch.alerts import silencing
     from gapwatch.config.root import select_one
-    from gapwatch.model.time import Window, parse_duration, parse_time
-    from gapwatch.workflows.alerts import silencing
-    from gapwatch.workflows.connect import zone_for_times
+    from gapwatch.core.time import Window, parse_duration, parse_time
+    from gapwatch.ga4.connect import zone_for_times
 
     if (period is None) == (end is None):
         raise UsageError("A silence needs one end.", "Give either --for, such as --for 2h, or --to.")
@@ -68,7 +69,7 @@ def add(
 @group.command("list", epilog="Example: gapwatch silence list")
 def list_silences(config_file: options.ConfigOption = None, output_format: options.FormatOption = Format.TABLE) -> None:
     """List the silences in force, and those yet to start."""
-    from gapwatch.workflows.alerts import silencing
+    from gapwatch.alerts import silencing
 
     config = options.load_config(config_file)
     planned = silencing.planned(config, datetime.now(UTC))
@@ -82,7 +83,7 @@ def end_silence(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """End a silence now."""
-    from gapwatch.workflows.alerts import silencing
+    from gapwatch.alerts import silencing
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
@@ -91,7 +92,7 @@ def end_silence(
 
 
 def _print(config: "Config", silences: list["Silence"], output_format: Format, remark: str) -> None:
-    from gapwatch.model.time import parse_zone
+    from gapwatch.core.time import parse_zone
 
     if output_format is Format.JSON:
         output.print_json({"silences": [vars(silence) for silence in silences]})

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gapwatch.cli import options, output
-from gapwatch.cli.options import Format, RowsFormat
+from gapwatch.cli import options
+from gapwatch.core import output
+from gapwatch.core.output import Format, RowsFormat
 
 if TYPE_CHECKING:
     from gapwatch.config.root import Config
-    from gapwatch.workflows.sql import Entry
+    from gapwatch.setup.sql.run import Entry
 
 app = typer.Typer()
 sql = typer.Typer(no_args_is_help=True)
@@ -20,7 +21,7 @@ app.add_typer(
 
 
 def _moment(config: "Config", entry: "Entry", at: str | None) -> datetime:
-    from gapwatch.workflows.connect import moment_of
+    from gapwatch.ga4.connect import moment_of
 
     return moment_of(config, entry, at) if at else datetime.now(UTC).replace(microsecond=0)
 
@@ -37,7 +38,7 @@ def render(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Print queries, ready for the BigQuery console."""
-    from gapwatch.workflows.sql import choose_entry, render_queries
+    from gapwatch.setup.sql.run import choose_entry, render_queries
 
     config = options.load_config(config_file, dataset, path, timezone, name)
     entry = choose_entry(config, name, query)
@@ -62,9 +63,9 @@ def dry_run(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Have the warehouse validate and price every query. Exits 1 if one fails."""
-    from gapwatch.cli.views import sql as view
     from gapwatch.config.root import select
-    from gapwatch.workflows.sql import Outcome, price_queries
+    from gapwatch.setup.sql import output as view
+    from gapwatch.setup.sql.run import Outcome, price_queries
 
     config = options.load_config(config_file, dataset, path, timezone, names[0] if names else None)
     with output.progress("Validating") as progress:
@@ -98,8 +99,8 @@ def run(
     output_format: options.RowsFormatOption = RowsFormat.TABLE,
 ) -> None:
     """Run a read-only query, and print its rows."""
-    from gapwatch.cli.views import sql as view
-    from gapwatch.workflows.sql import choose_entry, run_query
+    from gapwatch.setup.sql import output as view
+    from gapwatch.setup.sql.run import choose_entry, run_query
 
     config = options.load_config(config_file, dataset, path, timezone, name)
     entry = choose_entry(config, name, query)

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from gapwatch.config.section import AnyCase, OneOrMore, Secret, SecretUrl, Section
-from gapwatch.model.finding import Severity
+from gapwatch.core.verdict import Severity
 
 
 def _mention_target(text: str) -> str:
@@ -61,7 +61,7 @@ class Webhook(Destination):
 class Destinations(Section):
     """At the top level they hear of every entry, and in an entry, of that one.
 
-    Each key is a kind of destination, and names the module in `gapwatch.notify` whose `connect` gives its Sender.
+    Each key is a kind of destination, and names the module in `alerts/destinations` whose `connect` gives its Sender.
     """
 
     slack: Annotated[tuple[Slack, ...], OneOrMore] = Field((), description="The Slack channels to tell.")

@@ -6,7 +6,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from gapwatch.config.section import is_loopback
-from gapwatch.model.errors import GapwatchError
+from gapwatch.core.errors import GapwatchError
 
 if TYPE_CHECKING:
     from google.auth.credentials import Credentials

@@ -9,7 +9,7 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from gapwatch.config.root import Config
-from gapwatch.model.errors import UsageError
+from gapwatch.core.errors import UsageError
 
 MAX_CONFIG_BYTES = 2 * 2**20
 MAX_CONFIG_VALUES = 200_000

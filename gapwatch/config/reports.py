@@ -6,8 +6,22 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from gapwatch.config.section import FilePath, Section
-from gapwatch.model.realtime import DIMENSIONS, DISTINCT_COUNTS, EVENT_COUNTS, OTHER_COLUMNS, WIDER_COLUMNS
 
+# The real-time report's own columns, whose names a user's cannot take.
+DIMENSIONS = ("interval_start", "time_interval", "device_category", "country")
+DISTINCT_COUNTS = ("users", "sessions", "logged_in_users")
+# The event that each column counts.
+EVENT_COUNTS = {"page_views": "page_view", "logins": "login", "add_to_carts": "add_to_cart", "purchases": "purchase"}
+# Distinct counts cannot be summed, so each row also carries those of the wider groups that it is part of.
+WIDER_COUNTS = {
+    "day": DISTINCT_COUNTS,
+    "interval": ("users",),
+    "interval_device": ("users",),
+    "device": ("users", "sessions"),
+    "country": ("users", "sessions"),
+}
+WIDER_COLUMNS = tuple(f"{group}_{count}" for group, counts in WIDER_COUNTS.items() for count in counts)
+OTHER_COLUMNS = ("report_date", "updated_at", "events_outside_day")
 COLUMN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,99}")
 
 

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 from gapwatch.config.alerts import Destinations
 from gapwatch.config.section import BaseUrl, Duration, SecretUrl, Section
 from gapwatch.config.watched import Property, Watched, WatchedTable
-from gapwatch.model.errors import UsageError
-from gapwatch.model.time import MINUTE
+from gapwatch.core.errors import UsageError
+from gapwatch.core.time import MINUTE
 
 W = TypeVar("W", bound=Watched)
 NO_STATE = ":memory:"

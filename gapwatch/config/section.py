@@ -22,8 +22,8 @@ from pydantic import (
     model_validator,
 )
 
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.time import parse_duration, parse_zone
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.time import parse_duration, parse_zone
 
 T = TypeVar("T")
 LOOPBACK_HOST = re.compile(r"localhost|127(\.\d{1,3}){3}|::1")

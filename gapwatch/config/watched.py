@@ -11,18 +11,9 @@ from gapwatch.config.fill import Fill
 from gapwatch.config.orders import Orders
 from gapwatch.config.recovery import Recover, Sgtm
 from gapwatch.config.reports import Realtime, Reports
-from gapwatch.config.section import (
-    AnyCase,
-    DatasetId,
-    Duration,
-    EventName,
-    FilePath,
-    OneOrMore,
-    TableId,
-    ZoneName,
-)
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.time import MINUTE
+from gapwatch.config.section import AnyCase, DatasetId, Duration, EventName, FilePath, OneOrMore, TableId, ZoneName
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.time import MINUTE
 
 # The smallest bill for a query, so a lower cap would fail them all.
 MINIMUM_BYTES_BILLED = 10 * 2**20

@@ -10,8 +10,8 @@ from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.progress import Progress, unreported
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress, unreported
 
 T = TypeVar("T")
 R = TypeVar("R")

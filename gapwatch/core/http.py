@@ -6,8 +6,8 @@ from typing import Any
 import requests
 import stamina
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.watchdog import within
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.watchdog import within
 
 TIMEOUT_SECONDS = 20.0
 RETRY_STATUSES = frozenset({429, 500, 502, 503, 504})

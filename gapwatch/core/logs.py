@@ -8,8 +8,8 @@ import traceback
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from gapwatch.cli import terminal
-from gapwatch.render.text import printable
+from gapwatch.core import terminal
+from gapwatch.core.text import printable
 
 log = logging.getLogger("gapwatch")
 

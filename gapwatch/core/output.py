@@ -8,14 +8,15 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from decimal import Decimal
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from gapwatch.cli import terminal
-from gapwatch.cli.logs import log
-from gapwatch.cli.terminal import progress as progress
-from gapwatch.model.errors import GapwatchError
-from gapwatch.render.text import printable, spreadsheet_cell
+from gapwatch.core import terminal
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.logs import log
+from gapwatch.core.terminal import progress as progress
+from gapwatch.core.text import printable, spreadsheet_cell
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -26,6 +27,17 @@ EXIT_INCOMPLETE = GapwatchError.exit_code
 OPENING_STATE = "Opening the state"
 # In a pipe, each row of a table stays on one line, for grep.
 PIPED_TABLE_WIDTH = 1000
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+class RowsFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
 
 
 def say(text: str = "", style: str = "") -> None:

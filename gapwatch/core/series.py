@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from gapwatch.model.finding import Subject
+from gapwatch.core.subject import Subject
 
 BUCKET = timedelta(minutes=5)
 
@@ -32,3 +32,26 @@ class Series:
     def index_of(self, moment: datetime) -> int:
         """How many whole buckets have ended by `moment`, kept within the series."""
         return min(max((moment - self.start) // self.width, 0), len(self.counts))
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Observed against expected counts, for charts. None is a bucket with no value."""
+
+    subject: Subject
+    start: datetime
+    width_seconds: int
+    observed: tuple[float | None, ...]
+    expected: tuple[float | None, ...]
+
+    @property
+    def end(self) -> datetime:
+        return self.start + timedelta(seconds=self.width_seconds * len(self.observed))
+
+    @property
+    def observed_total(self) -> float:
+        return sum(filter(None, self.observed))
+
+    @property
+    def expected_total(self) -> float:
+        return sum(filter(None, self.expected))

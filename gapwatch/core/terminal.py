@@ -12,8 +12,8 @@ from contextlib import ExitStack, contextmanager
 from threading import RLock
 from typing import TYPE_CHECKING, TextIO
 
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.render.text import printable
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from gapwatch.model.errors import UsageError
+from gapwatch.core.errors import UsageError
 
 MINUTE = timedelta(minutes=1)
 HOUR = timedelta(hours=1)

@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
+from gapwatch.core.time import Window, from_micros
 from gapwatch.demo.shop import Shop
-from gapwatch.model.time import Window, from_micros
 
 MEASUREMENT_ID = "G-DEMO123456"
 SHIPPING = 5

@@ -8,8 +8,8 @@ from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
+from gapwatch.core.time import DAY, HOUR, Window, midnight
 from gapwatch.demo.traffic import Traffic
-from gapwatch.model.time import DAY, HOUR, Window, midnight
 
 
 @contextmanager

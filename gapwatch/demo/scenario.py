@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 from gapwatch.config.load import load
 from gapwatch.config.root import Config
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.time import DAY, HOUR, Window
 from gapwatch.demo import records
 from gapwatch.demo.shop import Fault, Shop
 from gapwatch.demo.traffic import Traffic
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.time import DAY, HOUR, Window
 
 ZONE = ZoneInfo("America/New_York")
 # Ad blockers hide some purchases on the best of days.

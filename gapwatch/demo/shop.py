@@ -10,10 +10,10 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from gapwatch.core.lazy import lazy
+from gapwatch.core.series import BUCKET
+from gapwatch.core.time import HOUR, MINUTE, Window, midnight, to_micros
 from gapwatch.demo.traffic import Traffic
-from gapwatch.model.lazy import lazy
-from gapwatch.model.series import BUCKET
-from gapwatch.model.time import HOUR, MINUTE, Window, midnight, to_micros
 
 
 @dataclass(frozen=True)

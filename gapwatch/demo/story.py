@@ -10,27 +10,31 @@ from rich.panel import Panel
 from rich.rule import Rule
 from rich.text import Text
 
-from gapwatch.cli import output, terminal
-from gapwatch.cli.views import check, diagnose, fill, reconcile, recover
+from gapwatch.alerts.message_parts import Tone
+from gapwatch.check import output as check
+from gapwatch.check.diagnose import output as diagnose
+from gapwatch.check.diagnose.run import diagnose as run_diagnose
+from gapwatch.check.run import check as run_check
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
+from gapwatch.core import output, terminal
+from gapwatch.core.progress import unreported
+from gapwatch.core.text import local_time
+from gapwatch.core.time import DAY, MINUTE
 from gapwatch.demo.reports_api import reports_api
-from gapwatch.demo.stage import ZONE, Stage
-from gapwatch.model.progress import unreported
-from gapwatch.model.time import DAY, MINUTE
-from gapwatch.render import realtime as realtime_page
-from gapwatch.render.message_parts import Tone
-from gapwatch.render.report import document
-from gapwatch.render.text import local_time
-from gapwatch.workflows.check import check as run_check
-from gapwatch.workflows.diagnose import diagnose as run_diagnose
-from gapwatch.workflows.fill.run import run_all as run_fill
-from gapwatch.workflows.incidents import records
-from gapwatch.workflows.incidents import report as incident_report
-from gapwatch.workflows.realtime import realtime
-from gapwatch.workflows.reconcile import outcomes
-from gapwatch.workflows.recover import scope
-from gapwatch.workflows.recover.run import Options
+from gapwatch.demo.scenario import ZONE, Stage
+from gapwatch.fill import output as fill
+from gapwatch.fill.run import run_all as run_fill
+from gapwatch.incidents import records
+from gapwatch.realtime import page as realtime_page
+from gapwatch.realtime.run import realtime
+from gapwatch.reconcile import outcomes
+from gapwatch.reconcile import output as reconcile
+from gapwatch.recover import output as recover
+from gapwatch.recover import scope
+from gapwatch.recover.run import Options
+from gapwatch.reports import document
+from gapwatch.reports import run as incident_report
 
 ROWS_SHOWN = 3
 WIDTH = 80

@@ -6,8 +6,8 @@ from datetime import date, tzinfo
 import numpy as np
 from numpy.typing import NDArray
 
-from gapwatch.model.series import BUCKET
-from gapwatch.model.time import Window
+from gapwatch.core.series import BUCKET
+from gapwatch.core.time import Window
 
 EVENT_SHARES = {
     "page_view": 0.45,

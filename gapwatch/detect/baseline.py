@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gapwatch.model.series import Floats
-from gapwatch.model.time import HOUR
-from gapwatch.monitor.buckets import Calendar, Flags, Indices, earlier, latest, mean, quantile, ratio
+from gapwatch.core.series import Floats
+from gapwatch.core.time import HOUR
+from gapwatch.detect.buckets import Calendar, Flags, Indices, earlier, latest, mean, quantile, ratio
 
 WEEKS = 4
 MONTH = range(1, 7 * WEEKS + 1)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gapwatch.model.series import Floats
-from gapwatch.model.time import HOUR
-from gapwatch.monitor.buckets import Calendar, Indices
+from gapwatch.core.series import Floats
+from gapwatch.core.time import HOUR
+from gapwatch.detect.buckets import Calendar, Indices
 
 PERIODS = tuple(hours * HOUR for hours in (24, 12, 8, 6, 4, 3, 2, 1, 0.5))
 # Batches fill few buckets, and are short.

@@ -6,9 +6,9 @@ from datetime import timedelta, tzinfo
 import numpy as np
 from numpy.typing import NDArray
 
-from gapwatch.model.lazy import lazy
-from gapwatch.model.series import Floats, Series
-from gapwatch.model.time import DAY, EPOCH, HOUR, floor
+from gapwatch.core.lazy import lazy
+from gapwatch.core.series import Floats, Series
+from gapwatch.core.time import DAY, EPOCH, HOUR, floor
 
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapwatch.config.detection import Sensitivity
-from gapwatch.model.series import BUCKET, Floats
-from gapwatch.model.time import HOUR, MINUTE
-from gapwatch.monitor.baseline import CRITICAL_BELOW
-from gapwatch.monitor.buckets import Flags, Indices, deviance, earlier, latest, quantile, ratio, running, trailing
-from gapwatch.monitor.sample import Sample
+from gapwatch.core.series import BUCKET, Floats
+from gapwatch.core.time import HOUR, MINUTE
+from gapwatch.detect.baseline import CRITICAL_BELOW
+from gapwatch.detect.buckets import Flags, Indices, deviance, earlier, latest, quantile, ratio, running, trailing
+from gapwatch.detect.sample import Sample
 
 WINDOWS = tuple(minutes * MINUTE for minutes in (5, 10, 15, 20, 30, 40, 60, 90, 120, 180, 240, 360, 720, 1440))
 PAST_DAYS = range(1, 22)

@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import numpy as np
 
-from gapwatch.model.series import Floats
-from gapwatch.model.time import DAY, HOUR, MINUTE
-from gapwatch.monitor.baseline import CRITICAL_BELOW, Baseline
-from gapwatch.monitor.buckets import TINY, Calendar, Indices, deviance, latest, ratio, running
-from gapwatch.monitor.dips import Dips
+from gapwatch.core.series import Floats
+from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
+from gapwatch.detect.buckets import TINY, Calendar, Indices, deviance, latest, ratio, running
+from gapwatch.detect.dips import Dips
 
 # Recovery is a share of the forecast that rises with the drop's own level: after an outage, even a poor day is one.
 DROP_LEVELS, RECOVERED_ABOVE = (CRITICAL_BELOW, 0.6), (0.7, 0.85)

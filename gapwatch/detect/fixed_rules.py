@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gapwatch.config.detection import FixedRule
-from gapwatch.model.series import Floats
-from gapwatch.model.time import HOUR
-from gapwatch.monitor.baseline import Baseline
-from gapwatch.monitor.buckets import Calendar, earlier, latest, quantile, running, trailing
-from gapwatch.monitor.drops import Drop, recent_shares
+from gapwatch.core.series import Floats
+from gapwatch.core.time import HOUR
+from gapwatch.detect.baseline import Baseline
+from gapwatch.detect.buckets import Calendar, earlier, latest, quantile, running, trailing
+from gapwatch.detect.drops import Drop, recent_shares
 
 MEDIAN_OF_DAYS = range(1, 8)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwatch.model.series import BUCKET, Floats
-from gapwatch.model.time import HOUR
-from gapwatch.monitor.buckets import Indices, delayed, earlier, latest, ratio, trailing
-from gapwatch.monitor.dips import PAST_DAYS, Dips, typical
-from gapwatch.monitor.sample import Sample
+from gapwatch.core.series import BUCKET, Floats
+from gapwatch.core.time import HOUR
+from gapwatch.detect.buckets import Indices, delayed, earlier, latest, ratio, trailing
+from gapwatch.detect.dips import PAST_DAYS, Dips, typical
+from gapwatch.detect.sample import Sample
 
 # The bar is this many times a typical day's worst silence, and at least this many events.
 TIMES_WORST_SILENCE = 3

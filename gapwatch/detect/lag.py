@@ -10,8 +10,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from gapwatch.model.series import BUCKET, Series
-from gapwatch.model.time import MINUTE
+from gapwatch.core.series import BUCKET, Series
+from gapwatch.core.time import MINUTE
 
 FORMAT = "1"
 USUAL_LAG = 5 * MINUTE

@@ -5,11 +5,12 @@ from datetime import datetime
 
 import numpy as np
 
-from gapwatch.model.finding import TOTAL, Finding
-from gapwatch.model.incident import Incident
-from gapwatch.model.series import Floats, Series
-from gapwatch.model.time import DAY, HOUR
-from gapwatch.monitor.buckets import mean
+from gapwatch.core.series import Floats, Series
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY, HOUR
+from gapwatch.detect.buckets import mean
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents.incident import Incident
 
 # A later check may judge a little less than the last one did, if the export's lag has grown.
 LAG_MARGIN = HOUR

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from gapwatch.config.detection import Sensitivity
-from gapwatch.model.series import Floats
-from gapwatch.monitor.baseline import Baseline
-from gapwatch.monitor.sums import Sums
+from gapwatch.core.series import Floats
+from gapwatch.detect.baseline import Baseline
+from gapwatch.detect.sums import Sums
 
 STRICTNESS = {Sensitivity.LOW: 1.3, Sensitivity.NORMAL: 1.0, Sensitivity.HIGH: 0.85}
 

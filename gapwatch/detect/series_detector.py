@@ -7,19 +7,21 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from gapwatch.config.detection import FixedRule, Sensitivity
-from gapwatch.model.finding import TOTAL, Finding, FindingKind, Severity
-from gapwatch.model.incident import Incident
-from gapwatch.model.lazy import lazy
-from gapwatch.model.series import BUCKET, Floats, Series
-from gapwatch.model.time import DAY, HOUR, MINUTE
-from gapwatch.monitor.baseline import CRITICAL_BELOW, Baseline
-from gapwatch.monitor.buckets import Calendar, running
-from gapwatch.monitor.dips import Dips, find_dips
-from gapwatch.monitor.drops import RECOVERED_DAY_ABOVE, SETTLES_AFTER, Drop, Tracker
-from gapwatch.monitor.rules import breaches
-from gapwatch.monitor.sample import Sample
-from gapwatch.monitor.silences import Silences, find_silences
-from gapwatch.monitor.sums import Sums
+from gapwatch.core.lazy import lazy
+from gapwatch.core.series import BUCKET, Floats, Series
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.core.verdict import Severity
+from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
+from gapwatch.detect.buckets import Calendar, running
+from gapwatch.detect.dips import Dips, find_dips
+from gapwatch.detect.drops import RECOVERED_DAY_ABOVE, SETTLES_AFTER, Drop, Tracker
+from gapwatch.detect.fixed_rules import breaches
+from gapwatch.detect.gaps import Silences, find_silences
+from gapwatch.detect.sample import Sample
+from gapwatch.detect.sums import Sums
+from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.incidents.incident import Incident
 
 USUAL_STALE_AFTER = 30 * MINUTE
 DUE_TO_BE_STALE = 4

@@ -11,16 +11,16 @@ from math import isnan
 
 import numpy as np
 
-from gapwatch.model.assessment import Trace
-from gapwatch.model.finding import TOTAL, Finding, Subject
-from gapwatch.model.incident import Incident
-from gapwatch.model.series import Floats, Series
-from gapwatch.model.time import DAY, Window, floor
-from gapwatch.monitor.baseline import WHOLE_DAY
-from gapwatch.monitor.batches import regular_batches
-from gapwatch.monitor.buckets import Calendar
-from gapwatch.monitor.judged import Judged, Tuning
-from gapwatch.monitor.new_normal import holds, rescaled
+from gapwatch.core.series import Floats, Series, Trace
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import DAY, Window, floor
+from gapwatch.detect.baseline import WHOLE_DAY
+from gapwatch.detect.batches import regular_batches
+from gapwatch.detect.buckets import Calendar
+from gapwatch.detect.new_normal import holds, rescaled
+from gapwatch.detect.series_detector import Judged, Tuning
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents.incident import Incident
 
 __all__ = ["ENOUGH_HISTORY", "HISTORY", "Stream", "Tuning"]
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gapwatch.model.series import Floats
-from gapwatch.monitor.baseline import Baseline
-from gapwatch.monitor.buckets import Indices, ratio, running
+from gapwatch.core.series import Floats
+from gapwatch.detect.baseline import Baseline
+from gapwatch.detect.buckets import Indices, ratio, running
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,13 +7,13 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from gapwatch.model.memo import Memo
-from gapwatch.model.order import Purchase
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import from_micros, to_micros
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.listing import Shard
-from gapwatch.sources.ga4_export.purchases import read_purchases
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.time import from_micros, to_micros
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.listing import Shard
+from gapwatch.ga4.purchases import read_purchases
+from gapwatch.orders.order import Purchase
+from gapwatch.state.memo import Memo
 
 FORMAT = 1
 

@@ -9,11 +9,11 @@ from decimal import Decimal
 from gapwatch.config.fill import Fill
 from gapwatch.config.root import Config, select, select_one
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import UsageError
-from gapwatch.model.fill import DUE_AFTER, Delivery, Entry, Kind, Mode, OrderKey, Status
-from gapwatch.model.time import Window, parse_zone
-from gapwatch.revenue.tally import by_currency
-from gapwatch.state.ledger import Ledger, Standing
+from gapwatch.core.errors import UsageError
+from gapwatch.core.time import Window, parse_zone
+from gapwatch.fill.entry import DUE_AFTER, Delivery, Entry, Kind, Mode, OrderKey, Status
+from gapwatch.fill.ledger import Ledger, Standing
+from gapwatch.orders.matching.totals import by_currency
 from gapwatch.state.store import open_store, read_store
 
 NEVER_ARRIVE = (

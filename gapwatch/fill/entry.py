@@ -5,8 +5,8 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
-from gapwatch.model.order import Order
-from gapwatch.model.time import DAY, HOUR, MINUTE
+from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.orders.order import Order
 
 # The tag and the export get this long before an order counts as missing.
 DUE_AFTER = 26 * HOUR

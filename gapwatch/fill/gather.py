@@ -7,27 +7,27 @@ from datetime import UTC, date, datetime, tzinfo
 from gapwatch.config.fill import Renewals
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.fill import DUE_AFTER, OLDEST, Entry, OrderKey, Reason
-from gapwatch.model.memo import Memo
-from gapwatch.model.order import Consent, Order, Purchase, transaction_ids
-from gapwatch.model.progress import Progress
-from gapwatch.model.time import DAY, HOUR, Window, from_micros
-from gapwatch.revenue.fill import audit
-from gapwatch.revenue.fill.proof import ExportDay, Proof, Reported
-from gapwatch.revenue.fill.reversals import reversals_of
-from gapwatch.revenue.identity import spellings
-from gapwatch.revenue.match import Matching, match
-from gapwatch.revenue.pairing import NEAR
-from gapwatch.services.ga4 import Analytics
-from gapwatch.sources.ga4_export.kept_purchases import KeptPurchases
-from gapwatch.sources.ga4_export.tally import Tally
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress
+from gapwatch.core.time import DAY, HOUR, Window, from_micros
+from gapwatch.fill.cached_purchases import KeptPurchases
+from gapwatch.fill.controls import settings_of
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, Entry, OrderKey, Reason
+from gapwatch.fill.previous_run import LONGEST_LOOK_BACK, Earlier
+from gapwatch.fill.rules import arrivals
+from gapwatch.fill.rules.proof import ExportDay, Proof, Reported
+from gapwatch.fill.rules.reversals import reversals_of
+from gapwatch.fill.shopify import is_development_store
+from gapwatch.ga4.api import Analytics
+from gapwatch.ga4.cached_counts import Tally
+from gapwatch.ga4.connect import find_zone, open_export
+from gapwatch.orders.matching.identity import spellings
+from gapwatch.orders.matching.match import Matching, match
+from gapwatch.orders.matching.pairing import NEAR
+from gapwatch.orders.order import Consent, Order, Purchase, transaction_ids
+from gapwatch.orders.read import orders_of, read_orders, read_reversed_orders
 from gapwatch.state.cache import open_cache
-from gapwatch.workflows.connect import find_zone, open_export
-from gapwatch.workflows.fill.controls import settings_of
-from gapwatch.workflows.fill.earlier import LONGEST_LOOK_BACK, Earlier
-from gapwatch.workflows.fill.shopify import is_development_store
-from gapwatch.workflows.orders import orders_of, read_orders, read_reversed_orders
+from gapwatch.state.memo import Memo
 
 # With fewer purchases from the tag than this in the days that are judged, earlier days are read to learn from.
 ENOUGH_TO_LEARN = 10
@@ -143,7 +143,7 @@ def _declined_in_hits(
     config: Config, entry: Property, matching: Matching, earlier: Earlier, now: datetime, progress: Progress
 ) -> set[str]:
     """The names of the orders that might be sent, but whose purchase hit said that analytics was denied."""
-    from gapwatch.workflows.sgtm import Logs
+    from gapwatch.sgtm.read import Logs
 
     settled = {each.order.name for each in earlier.entries if each.sent_at or each.reason is Reason.DECLINED}
     orders = [
@@ -180,7 +180,7 @@ def _with_reports(
 
 
 def _audit(kept: KeptPurchases, entries: Sequence[Entry], now: datetime, zone: tzinfo) -> Audit:
-    due = [entry for entry in entries if audit.is_due(entry, now)]
+    due = [entry for entry in entries if arrivals.is_due(entry, now)]
     days = Window(min(entry.at for entry in due) - HOUR, now).days(zone) if due else []
     events = kept.of(days, {text for entry in due for text in entry.aliases})
     return Audit({entry.id for entry in due}, events, set(kept.export.listing.days))

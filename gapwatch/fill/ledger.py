@@ -12,12 +12,10 @@ from decimal import Decimal
 from typing import Any, Self
 
 from gapwatch.config.watched import Property
-from gapwatch.model.fill import DUE_AFTER, OLDEST, Delivery, Entry, Kind, Mode, OrderKey, Reason, Status
-from gapwatch.model.time import EPOCH, from_micros, to_micros
-from gapwatch.state.ledger_answers import Answers
-
-# Ledgers whose events land in the same GA4 property. There are several only if the config's IDs were changed.
-KIN = "SELECT id FROM fill_ledgers WHERE property_id = :property_id OR measurement_id = :measurement_id"
+from gapwatch.core.time import EPOCH, from_micros, to_micros
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, Entry, Kind, Mode, OrderKey, Reason, Status
+from gapwatch.fill.ledger_answers import Answers
+from gapwatch.state.fill_sends import SAME_PROPERTY, property_ids
 
 
 @dataclass(frozen=True)
@@ -49,16 +47,6 @@ class Standing:
         return not self.first_use and self.created_at - entry.at >= DUE_AFTER
 
 
-def filled_events(db: sqlite3.Connection, entry: Property, since: datetime) -> list[tuple[str, datetime]]:
-    """The name and timestamp of each event dated `since` or later that `fill` sent, or may have sent, to GA4."""
-    rows = db.execute(
-        f"""SELECT DISTINCT kind, at, order_name, refund_id FROM fill_entries
-            WHERE ledger_id IN ({KIN}) AND at >= :since AND delivery IS NOT NULL""",
-        _identity(entry) | {"since": to_micros(since)},
-    )
-    return [(Kind(row[0]).event_name, from_micros(row[1])) for row in rows]
-
-
 class Ledger:
     def __init__(self, db: sqlite3.Connection, standing: Standing) -> None:
         self.db = db
@@ -74,7 +62,7 @@ class Ledger:
                WHERE property_id = :property_id
                   OR (measurement_id = :measurement_id AND (property_id IS NULL OR :property_id IS NULL))
                ORDER BY property_id IS NOT :property_id, id LIMIT 1""",
-            _identity(entry),
+            property_ids(entry),
         )
         return cls(db, Standing(**rows[0])) if rows else None
 
@@ -82,7 +70,7 @@ class Ledger:
     def open(cls, db: sqlite3.Connection, entry: Property, now: datetime) -> Self:
         """The property's ledger, which is new, and so in the dry run, if it had none."""
         if (ledger := cls.find(db, entry)) is None:
-            _write(db, "fill_ledgers", _identity(entry) | {"created_at": now})
+            _write(db, "fill_ledgers", property_ids(entry) | {"created_at": now})
             return cls.open(db, entry, now)
         ledger.update(property_id=entry.known_id or ledger.standing.property_id, measurement_id=entry.measurement_id)
         return ledger
@@ -111,7 +99,7 @@ class Ledger:
         """Whatever their age, with the sends of any other ledger for the same GA4 property."""
         found = self._entries(
             f"""(order_name = :name OR order_id = :order_id)
-                AND (+ledger_id = :id OR (sent_at IS NOT NULL AND +ledger_id IN ({KIN})))""",
+                AND (+ledger_id = :id OR (sent_at IS NOT NULL AND +ledger_id IN ({SAME_PROPERTY})))""",
             name=order.name,
             order_id=order.id,
         )
@@ -159,10 +147,6 @@ class Ledger:
         return list(
             map(_entry, _select(self.db, f"SELECT * FROM fill_entries WHERE {condition} ORDER BY at, id", ids | values))
         )
-
-
-def _identity(entry: Property) -> dict[str, Any]:
-    return {"property_id": entry.known_id, "measurement_id": entry.measurement_id}
 
 
 def _select(db: sqlite3.Connection, sql: str, values: Mapping[str, Any]) -> list[dict[str, Any]]:

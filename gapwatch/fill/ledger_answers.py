@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 
-from gapwatch.model.fill import TRACKED, OrderKey, Status
-from gapwatch.model.time import DAY, from_micros, to_micros
+from gapwatch.core.time import DAY, from_micros, to_micros
+from gapwatch.fill.entry import TRACKED, OrderKey, Status
 
 KEEP = 14 * DAY
 IS_JUDGED = " OR ".join(f"answer LIKE '{word}%'" for word in (TRACKED, *Status))

@@ -5,8 +5,8 @@ from typing import Any
 import requests
 from pydantic import SecretStr
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.services import http
+from gapwatch.core import http
+from gapwatch.core.errors import GapwatchError
 
 SERVICE = "GA4's Measurement Protocol"
 VALIDATION_ATTEMPTS = 3

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from shlex import quote
 from typing import TYPE_CHECKING, Any
 
-from gapwatch.cli import output
-from gapwatch.cli.logs import log
-from gapwatch.cli.options import Format, RowsFormat
-from gapwatch.model.fill import Entry, Kind, Mode, OrderKey, Status
-from gapwatch.render.text import counted, local_time, money, revenue_text, short_time
-from gapwatch.workflows.fill.controls import NEVER_ARRIVE, Book, revenue
+from gapwatch.core import output
+from gapwatch.core.logs import log
+from gapwatch.core.output import Format, RowsFormat
+from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
+from gapwatch.fill.controls import NEVER_ARRIVE, Book, revenue
+from gapwatch.fill.entry import Entry, Kind, Mode, OrderKey, Status
 
 if TYPE_CHECKING:
-    from gapwatch.workflows.fill.run import Run
+    from gapwatch.fill.run import Run
 
 Document = dict[str, Any]
 

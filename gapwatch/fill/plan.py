@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gapwatch.config.fill import Fill, Renewals
-from gapwatch.model.fill import Entry, Kind, OrderKey, Status
-from gapwatch.model.incident import Notice
-from gapwatch.model.order import Consent
-from gapwatch.model.time import DAY
-from gapwatch.revenue.fill import audit
-from gapwatch.revenue.fill.event import is_client_id
-from gapwatch.revenue.fill.purchases import Decision, Rules, Unlisted, unmatchable
-from gapwatch.revenue.fill.reversals import decide_reversals, reversals_of
-from gapwatch.state.ledger import Ledger
-from gapwatch.workflows.fill.controls import NEVER_ARRIVE
-from gapwatch.workflows.fill.gather import Seen
-from gapwatch.workflows.fill.send import Event
+from gapwatch.core.time import DAY
+from gapwatch.fill.controls import NEVER_ARRIVE
+from gapwatch.fill.entry import Entry, Kind, OrderKey, Status
+from gapwatch.fill.gather import Seen
+from gapwatch.fill.ledger import Ledger
+from gapwatch.fill.rules import arrivals
+from gapwatch.fill.rules.event import is_client_id
+from gapwatch.fill.rules.purchases import Decision, Rules, Unlisted, unmatchable
+from gapwatch.fill.rules.reversals import decide_reversals, reversals_of
+from gapwatch.fill.send import Event
+from gapwatch.incidents.incident import Notice
+from gapwatch.orders.order import Consent
 
 
 def plan(ledger: Ledger, seen: Seen, settings: Fill) -> list[Event]:
@@ -101,18 +101,18 @@ def review(ledger: Ledger, seen: Seen, settings: Fill, name: str) -> Iterator[No
     """Enter what the export shows of earlier sends, and pause if too many were counted twice."""
     now, standing = seen.proof.now, ledger.standing
     due = {
-        entry.id: entry for entry in ledger.sent_since(now - audit.CHECKED_UNTIL) if entry.id in seen.audit.entry_ids
+        entry.id: entry for entry in ledger.sent_since(now - arrivals.CHECKED_UNTIL) if entry.id in seen.audit.entry_ids
     }
-    checked = audit.audited(due.values(), seen.audit.events, seen.audit.days, seen.proof.zone, now)
+    checked = arrivals.audited(due.values(), seen.audit.events, seen.audit.days, seen.proof.zone, now)
     for entry in checked:
         if entry != due[entry.id]:
             ledger.save(entry)
-    ledger.forget_aliases(now - audit.CHECKED_UNTIL)
-    if not standing.paused_because and (why := audit.too_many_doubles(checked, settings, standing.resumed_at)):
+    ledger.forget_aliases(now - arrivals.CHECKED_UNTIL)
+    if not standing.paused_because and (why := arrivals.too_many_doubles(checked, settings, standing.resumed_at)):
         ledger.update(paused_because=why)
         fix = f"See `gapwatch fill history {name} --status skipped`, find why the tag is late, then `fill resume`."
         yield Notice(name, now, "fill has paused: purchases were counted twice", f"{why}. {fix}")
-    unseen = audit.never_arrive(checked)
+    unseen = arrivals.never_arrive(checked)
     if unseen and not standing.sends_unseen:
         yield Notice(name, now, "the events that fill sent never showed up in the export", NEVER_ARRIVE)
     if unseen is not None:

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.fill import OLDEST, Entry
-from gapwatch.model.incident import Incident
-from gapwatch.model.time import DAY, HOUR
-from gapwatch.revenue.fill import audit
-from gapwatch.state import incidents
-from gapwatch.state.ledger import Ledger
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.time import DAY, HOUR
+from gapwatch.fill.entry import OLDEST, Entry
+from gapwatch.fill.ledger import Ledger
+from gapwatch.fill.rules import arrivals
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import Incident
 from gapwatch.state.store import Store
 
 FIRST_LOOK_BACK = 7 * DAY
@@ -35,7 +35,7 @@ class Earlier:
         last_run_at = ledger.standing.last_run_at
         since = min(last_run_at, now) - OLDEST - 2 * HOUR if last_run_at else now - FIRST_LOOK_BACK
         since = max(since, now - LONGEST_LOOK_BACK)
-        entries_since = min(since, now - audit.CHECKED_UNTIL - OLDEST)
+        entries_since = min(since, now - arrivals.CHECKED_UNTIL - OLDEST)
         names = {other.name for other in config.properties if _is_same_property(other, entry)}
         known = [*incidents.open_incidents(store).values(), *incidents.closed_since(store, since)]
         return cls(since, entries_since, ledger.entries(entries_since), [one for one in known if one.name in names])

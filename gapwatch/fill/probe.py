@@ -5,12 +5,12 @@ from decimal import Decimal
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.fill import Entry, Kind, OrderKey, Status
-from gapwatch.revenue.fill.event import Visitor, body_of
-from gapwatch.workflows.fill import controls
-from gapwatch.workflows.fill.send import connect
-from gapwatch.workflows.fill.shopify import is_development_store
+from gapwatch.core.errors import GapwatchError
+from gapwatch.fill import controls
+from gapwatch.fill.entry import Entry, Kind, OrderKey, Status
+from gapwatch.fill.rules.event import Visitor, body_of
+from gapwatch.fill.send import connect
+from gapwatch.fill.shopify import is_development_store
 
 
 def probe(config: Config, entry: Property, now: datetime) -> str:

@@ -6,27 +6,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from gapwatch.alerts import alerting
+from gapwatch.alerts.destinations.console import Printer
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.fill import DUE_AFTER, Entry, Kind, Mode, OrderKey, Status
-from gapwatch.model.incident import Notice
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import Window
-from gapwatch.notify.console import Printer
-from gapwatch.render.text import counted
-from gapwatch.revenue.fill.event import itemized
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.text import counted
+from gapwatch.core.time import Window
+from gapwatch.fill.controls import Book, settings_of
+from gapwatch.fill.entry import DUE_AFTER, Entry, Kind, Mode, OrderKey, Status
+from gapwatch.fill.gather import Seen, gather, has_details
+from gapwatch.fill.ledger import Ledger
+from gapwatch.fill.plan import plan, review
+from gapwatch.fill.previous_run import Earlier
+from gapwatch.fill.rules.event import itemized
+from gapwatch.fill.send import Event, Sender, connect
+from gapwatch.fill.shopify import write_metafields
+from gapwatch.incidents.incident import Notice
+from gapwatch.orders.read import read_orders
 from gapwatch.state.errors import StateError
-from gapwatch.state.ledger import Ledger
 from gapwatch.state.store import Store, open_store, read_store
-from gapwatch.workflows.alerts import alerting
-from gapwatch.workflows.fill.controls import Book, settings_of
-from gapwatch.workflows.fill.earlier import Earlier
-from gapwatch.workflows.fill.gather import Seen, gather, has_details
-from gapwatch.workflows.fill.plan import plan, review
-from gapwatch.workflows.fill.send import Event, Sender, connect
-from gapwatch.workflows.fill.shopify import write_metafields
-from gapwatch.workflows.orders import read_orders
 
 HELD = "fill held"
 

@@ -8,14 +8,14 @@ from datetime import datetime, timedelta
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.fill import OLDEST, Delivery, Entry, Mode, Reason, Status
-from gapwatch.model.progress import Progress
-from gapwatch.revenue.fill.event import Body
-from gapwatch.services.measurement import Measurement
-from gapwatch.state.ledger import Ledger
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress
+from gapwatch.fill.controls import settings_of
+from gapwatch.fill.entry import OLDEST, Delivery, Entry, Mode, Reason, Status
+from gapwatch.fill.ledger import Ledger
+from gapwatch.fill.measurement_protocol import Measurement
+from gapwatch.fill.rules.event import Body
 from gapwatch.state.store import is_remote, open_store
-from gapwatch.workflows.fill.controls import settings_of
 
 # Sends are recorded one by one, or in this many groups if there are more. A killed run loses the rest of its group.
 MOST_GROUPS = 50

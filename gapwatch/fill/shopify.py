@@ -6,12 +6,12 @@ from datetime import datetime
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.progress import Progress
-from gapwatch.services.shopify import ShopifyClient, UnknownQueryError
-from gapwatch.state.ledger import Ledger
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress
+from gapwatch.fill.controls import settings_of
+from gapwatch.fill.ledger import Ledger
+from gapwatch.orders.shopify.client import ShopifyClient, UnknownQueryError
 from gapwatch.state.store import open_store, read_store
-from gapwatch.workflows.fill.controls import settings_of
 
 PLAN = "query Plan { shop { plan { partnerDevelopment } } }"
 SET_METAFIELDS = """

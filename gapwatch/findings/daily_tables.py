@@ -8,9 +8,10 @@ from statistics import median_high
 
 import numpy as np
 
-from gapwatch.model.finding import Finding, FindingKind, Severity
-from gapwatch.model.series import Series
-from gapwatch.model.time import DAY, HOUR, Window
+from gapwatch.core.series import Series
+from gapwatch.core.time import DAY, HOUR, Window
+from gapwatch.core.verdict import Severity
+from gapwatch.findings.finding import Finding, FindingKind
 
 # Google may pause a standard property's daily export above this many events a day.
 DAILY_EXPORT_LIMIT = 1_000_000

@@ -4,22 +4,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 
-
-class Verdict(StrEnum):
-    HEALTHY = "healthy"
-    COLLECTION = "collection"
-    PROCESSING = "processing"
-    REPORTING = "reporting"
-    UNKNOWN = "unknown"
-
-    @property
-    def is_incident(self) -> bool:
-        return self not in (Verdict.HEALTHY, Verdict.UNKNOWN)
-
-
-class Severity(StrEnum):
-    WARNING = "warning"
-    CRITICAL = "critical"
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.verdict import Severity
 
 
 class FindingKind(StrEnum):
@@ -35,17 +21,6 @@ class FindingKind(StrEnum):
     def is_about_stream(self) -> bool:
         """Found by the detector in the counts, rather than in the table listing or GA4's reports."""
         return self not in (FindingKind.DAILY_OVERDUE, FindingKind.DAILY_SHORT, FindingKind.REPORTS_EMPTY)
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What a series counts: one event, one platform, or with neither, everything."""
-
-    event: str | None = None
-    platform: str | None = None
-
-
-TOTAL = Subject()
 
 
 @dataclass(frozen=True)

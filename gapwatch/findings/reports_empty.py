@@ -7,9 +7,10 @@ from statistics import median
 
 import numpy as np
 
-from gapwatch.model.finding import Finding, FindingKind, Severity
-from gapwatch.model.series import Series
-from gapwatch.model.time import DAY, HOUR, Window
+from gapwatch.core.series import Series
+from gapwatch.core.time import DAY, HOUR, Window
+from gapwatch.core.verdict import Severity
+from gapwatch.findings.finding import Finding, FindingKind
 
 DAYS_COMPARED = 10
 DAYS_JUDGED = 4

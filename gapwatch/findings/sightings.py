@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from gapwatch.model.finding import TOTAL, Finding, FindingKind, Subject, Verdict
-from gapwatch.model.series import BUCKET
-from gapwatch.model.time import MINUTE, Window, floor
+from gapwatch.core.series import BUCKET
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import MINUTE, Window, floor
+from gapwatch.core.verdict import Verdict
+from gapwatch.findings.finding import Finding, FindingKind
 
 OLDEST_REALTIME_MINUTE = 29
 # Realtime is known to undercount by half at times.

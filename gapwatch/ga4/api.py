@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
+from gapwatch.config.credentials import account_name, google_credentials
 from gapwatch.config.root import Endpoints
 from gapwatch.config.watched import Property
-from gapwatch.credentials import account_name, google_credentials
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.lazy import lazy
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.lazy import lazy
 
 if TYPE_CHECKING:
     from google.analytics.admin_v1alpha import AnalyticsAdminServiceClient

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
-from gapwatch.model.memo import Memo
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.table import Table
-from gapwatch.model.time import DAY, HOUR
-from gapwatch.sources.ga4_export.counts import DayCounts, count_events
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.listing import Shard
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.time import DAY, HOUR
+from gapwatch.ga4.counts import DayCounts, count_events
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.listing import Shard
+from gapwatch.state.memo import Memo
 from gapwatch.warehouse.pricing import bytes_billed
+from gapwatch.warehouse.table import Table
 
 FORMAT = 2
 # Google rewrites a daily table for three days. It seldom touches older ones, so they are looked at once a day.

@@ -9,16 +9,16 @@ from zoneinfo import ZoneInfo
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.memo import Memo
-from gapwatch.model.time import parse_time, parse_zone
-from gapwatch.services.ga4 import Analytics
-from gapwatch.sources.ga4_export.export import Export
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.time import parse_time, parse_zone
+from gapwatch.ga4.api import Analytics
+from gapwatch.ga4.export import Export
+from gapwatch.state.memo import Memo
 from gapwatch.warehouse.connect import connect_bigquery, connect_export_files, connect_table_files
 
 if TYPE_CHECKING:
-    from gapwatch.sources.ga4_export.counts import DayCounts
-    from gapwatch.sources.table import WatchedRows
+    from gapwatch.ga4.counts import DayCounts
+    from gapwatch.warehouse.watched_table import WatchedRows
 
 DAYS_TO_INFER_ZONE = 3
 
@@ -44,7 +44,7 @@ def open_export(config: Config, entry: Property) -> Export:
 
 
 def open_table(config: Config, entry: WatchedTable) -> "WatchedRows":
-    from gapwatch.sources.table import WatchedRows
+    from gapwatch.warehouse.watched_table import WatchedRows
 
     zone = parse_zone(entry.timezone or "UTC")
     if entry.table:
@@ -70,7 +70,7 @@ def find_zone(config: Config, entry: Property, counted: Callable[[], Sequence["D
         else:
             memo.put("zone", today, name.encode())
             return zone
-    from gapwatch.sources.ga4_export.zone import infer_zone
+    from gapwatch.ga4.zone import infer_zone
 
     inferred = infer_zone(counted())
     return Zone(inferred, source, isinstance(inferred, ZoneInfo))
@@ -80,7 +80,7 @@ def zone_of(config: Config, entry: Property, export: Export, near: date | None =
     """The property's zone, for a command that has not counted its history. A zone not configured is announced."""
 
     def nearest_days() -> list["DayCounts"]:
-        from gapwatch.sources.ga4_export.counts import count_events
+        from gapwatch.ga4.counts import count_events
 
         days = export.listing.days
         nearest = sorted(days, key=lambda day: abs(day - (near or days[-1])))[:DAYS_TO_INFER_ZONE]

@@ -10,11 +10,11 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import TOTAL, Subject
-from gapwatch.model.series import BUCKET, Series
-from gapwatch.model.time import DAY, EPOCH, Window, from_micros, midnight, to_micros
-from gapwatch.sources.ga4_export.listing import Shard
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.series import BUCKET, Series
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import DAY, EPOCH, Window, from_micros, midnight, to_micros
+from gapwatch.ga4.listing import Shard
 from gapwatch.warehouse.protocol import Query, Warehouse
 from gapwatch.warehouse.templates import render
 

@@ -2,8 +2,8 @@
 
 from datetime import date
 
-from gapwatch.model.time import DAY
-from gapwatch.sources.ga4_export.listing import Listing
+from gapwatch.core.time import DAY
+from gapwatch.ga4.listing import Listing
 
 # How late a daily table may still come.
 DAILY_LATEST = 3 * DAY

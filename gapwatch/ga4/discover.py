@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gapwatch.model.table import Column
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.listing import Shard
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.listing import Shard
 from gapwatch.warehouse.protocol import Query
+from gapwatch.warehouse.table import Column
 from gapwatch.warehouse.templates import render
 
 DAYS_SURVEYED = 7

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from datetime import date
 from typing import TypeVar
 
-from gapwatch.model.errors import GapwatchError, NotFoundError
-from gapwatch.model.lazy import lazy
-from gapwatch.sources.ga4_export.listing import Listing, Shard
+from gapwatch.core.errors import GapwatchError, NotFoundError
+from gapwatch.core.lazy import lazy
+from gapwatch.ga4.listing import Listing, Shard
 from gapwatch.warehouse.protocol import Warehouse
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
-from gapwatch.model.table import Table
+from gapwatch.warehouse.table import Table
 
 TABLE_NAME = re.compile(r"events_(?:(intraday|fresh)_)?(\d{8})")
 KIND_SEEN_WITHIN_DAYS = 7

@@ -7,14 +7,15 @@ from hashlib import sha256
 from pathlib import Path
 
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError, NotFoundError, UsageError
-from gapwatch.model.table import Column, Table
-from gapwatch.sources.ga4_export.export import Export
+from gapwatch.core.errors import GapwatchError, NotFoundError, UsageError
+from gapwatch.ga4.export import Export
 from gapwatch.warehouse.connect import connect_folders
 from gapwatch.warehouse.protocol import Row, Warehouse
+from gapwatch.warehouse.table import Column, Table
 
 OWNER_LABEL = "gapwatch_property"
 EXPORT_DATASET = re.compile(r".*\.analytics_\d+")
+REPORTING_PREFIX = "analytics_reporting"
 LOCAL_OUTPUT = "local.output"
 
 
@@ -85,3 +86,7 @@ def _tag(name: str) -> str:
     """A name that is fit for a dataset and a label. Two names never share one."""
     slug = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40]
     return slug if slug == name else f"{slug}_{sha256(name.encode()).hexdigest()[:8]}"
+
+
+def reporting_destination(entry: Property, export: Export) -> Destination:
+    return open_destination(entry, export, REPORTING_PREFIX, entry.realtime.dataset, entry.realtime.folder)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from gapwatch.model.order import NO_ID, Consent, Item, Purchase, amount_of, transaction_ids
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import from_micros
-from gapwatch.sources.ga4_export.listing import Shard
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.time import from_micros
+from gapwatch.ga4.listing import Shard
+from gapwatch.orders.order import NO_ID, Consent, Item, Purchase, amount_of, transaction_ids
 from gapwatch.warehouse.protocol import Query, Row, Warehouse
 from gapwatch.warehouse.templates import render
 

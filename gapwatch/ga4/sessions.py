@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from gapwatch.model.order import Campaign
-from gapwatch.model.table import Column
-from gapwatch.sources.ga4_export.listing import Shard
+from gapwatch.ga4.listing import Shard
+from gapwatch.orders.order import Campaign
 from gapwatch.warehouse.protocol import Query, Warehouse
+from gapwatch.warehouse.table import Column
 from gapwatch.warehouse.templates import render
 
 # A client ID and a session ID: neither names a session alone.

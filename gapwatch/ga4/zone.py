@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.series import BUCKET
-from gapwatch.model.time import DAY, Window, midnight
-from gapwatch.sources.ga4_export.counts import BUCKETS, EARLIEST, DayCounts
+from gapwatch.core.series import BUCKET
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY, Window, midnight
+from gapwatch.ga4.counts import BUCKETS, EARLIEST, DayCounts
 
 # In minutes. Whole hours, then the other offsets that are in use somewhere.
 OFFSETS = np.array([*range(-720, 841, 60), -570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765, 825])

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from datetime import datetime
 
 from gapwatch.config.root import Config
-from gapwatch.model.finding import Verdict
-from gapwatch.model.incident import Ending, Incident
-from gapwatch.model.time import parse_zone
-from gapwatch.monitor.daily import DAILY_EXPORT_LIMIT
-from gapwatch.render.wording import Case, was_lost
+from gapwatch.core.time import parse_zone
+from gapwatch.core.verdict import Verdict
+from gapwatch.findings.daily_tables import DAILY_EXPORT_LIMIT
+from gapwatch.incidents.incident import Ending, Incident
+from gapwatch.incidents.wording import Case, was_lost
 
 # Each command for lost revenue, and the config keys of which it needs one.
 REMEDIES = {"reconcile": ("orders",), "recover": ("orders", "sgtm")}

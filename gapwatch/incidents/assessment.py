@@ -1,11 +1,13 @@
 """The result of looking at one property once."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 
-from gapwatch.model.finding import Finding, Subject, Verdict
-from gapwatch.model.table import Table
+from gapwatch.core.series import Trace
+from gapwatch.core.verdict import Verdict
+from gapwatch.findings.finding import Finding
+from gapwatch.warehouse.table import Table
 
 
 class Outcome(StrEnum):
@@ -21,29 +23,6 @@ class Step:
     mode: Verdict
     outcome: Outcome
     evidence: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Trace:
-    """Observed against expected counts, for charts. None is a bucket with no value."""
-
-    subject: Subject
-    start: datetime
-    width_seconds: int
-    observed: tuple[float | None, ...]
-    expected: tuple[float | None, ...]
-
-    @property
-    def end(self) -> datetime:
-        return self.start + timedelta(seconds=self.width_seconds * len(self.observed))
-
-    @property
-    def observed_total(self) -> float:
-        return sum(filter(None, self.observed))
-
-    @property
-    def expected_total(self) -> float:
-        return sum(filter(None, self.expected))
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-from gapwatch.model.finding import TOTAL, Verdict
-from gapwatch.model.incident import Ending, Incident, Settlement
-from gapwatch.render.text import counted
-from gapwatch.render.wording import (
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.text import counted
+from gapwatch.core.verdict import Verdict
+from gapwatch.incidents.incident import Ending, Incident, Settlement
+from gapwatch.incidents.wording import (
     Case,
     current_findings,
     day_name,

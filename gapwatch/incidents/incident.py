@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from gapwatch.model.assessment import Evidence
-from gapwatch.model.finding import Finding, Severity, Verdict
+from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents.assessment import Evidence
 
 
 class Ending(StrEnum):
@@ -54,6 +55,9 @@ class Change(StrEnum):
     REMINDER = "reminder"
     RESOLVED = "resolved"
     SETTLED = "settled"
+
+
+ENDINGS = (Change.RESOLVED, Change.SETTLED)
 
 
 @dataclass(frozen=True)

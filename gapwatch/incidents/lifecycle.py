@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from gapwatch.model.assessment import Assessment, Outcome
-from gapwatch.model.finding import TOTAL, Finding, FindingKind, Severity, Subject, Verdict
-from gapwatch.model.incident import Change, Ending, Incident, Transition
-from gapwatch.model.time import to_micros
-from gapwatch.monitor.stream import Stream
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import to_micros
+from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.detect.stream import Stream
+from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.incidents.assessment import Assessment, Outcome
+from gapwatch.incidents.incident import Change, Ending, Incident, Transition
 
 # No vowels, so no words; and nothing that reads as a 0 or a 1.
 ID_LETTERS = "23456789bcdfghjkmnpqrstvwxz"

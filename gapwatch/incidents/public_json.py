@@ -3,8 +3,8 @@
 from datetime import date
 from typing import Any
 
-from gapwatch.model.finding import Finding
-from gapwatch.model.incident import Incident, Notice, Transition
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents.incident import Incident, Notice, Transition
 
 
 def _iso(moment: date | None) -> str | None:

@@ -6,15 +6,12 @@ from typing import Any
 
 from gapwatch.config.root import Config, select
 from gapwatch.config.watched import Property
-from gapwatch.model.alert import ENDINGS
-from gapwatch.model.assessment import Evidence, Step
-from gapwatch.model.errors import UsageError
-from gapwatch.model.incident import Incident, Transition
-from gapwatch.model.time import MINUTE, Window
-from gapwatch.notify.console import Printer
-from gapwatch.state import incidents
+from gapwatch.core.errors import UsageError
+from gapwatch.core.time import MINUTE, Window
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.assessment import Evidence, Step
+from gapwatch.incidents.incident import ENDINGS, Incident, Transition
 from gapwatch.state.store import open_store, read_store
-from gapwatch.workflows.alerts import alerting
 
 # An outage begins and ends inside a bucket, and the orders of those minutes are lost too.
 TIMES_KNOWN_TO = 5 * MINUTE
@@ -74,19 +71,3 @@ def attach(config: Config, incident_id: str, kind: str, document: dict[str, Any]
     """Keep a command's figures with the incident, for its report."""
     with open_store(config) as store:
         incidents.attach(store, incidents.get(store, incident_id).id, kind, document)
-
-
-def accept(config: Config, which: str, now: datetime, show: Printer) -> tuple[Incident, list[str]]:
-    """Close an incident, given by its ID or its property's name, as the new normal. Also returns what was not sent."""
-    from gapwatch.monitor import lifecycle
-
-    with open_store(config) as store:
-        incident = incidents.open_incidents(store).get(which)
-        if incident is None and any(entry.name == which for entry in config.watched):
-            raise UsageError(f"{which} has no open incident.", "`gapwatch incidents list` shows the history.")
-        incident = incident or incidents.get(store, which)
-        if incident.resolved_at:
-            raise UsageError(f"Incident {incident.id} is already closed.", "Only an open one can be accepted.")
-        transition = lifecycle.accept(incident, now)
-        alerting.announce(store, transition)
-        return transition.incident, alerting.flush(config, store, now, show)

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from gapwatch.model.assessment import Assessment
-from gapwatch.model.finding import TOTAL, Finding
-from gapwatch.model.incident import Ending, Incident, Transition
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.series import BUCKET
-from gapwatch.model.time import Window
-from gapwatch.monitor import lifecycle
-from gapwatch.monitor.classify import classify
-from gapwatch.monitor.stream import Stream
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.series import BUCKET
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import Window
+from gapwatch.detect.stream import Stream
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.sightings import classify
+from gapwatch.incidents import lifecycle
+from gapwatch.incidents.assessment import Assessment
+from gapwatch.incidents.incident import Ending, Incident, Transition
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,14 @@ from datetime import date, datetime
 
 import numpy as np
 
-from gapwatch.model.finding import Finding, Subject, Verdict
-from gapwatch.model.incident import Ending, Incident, Settlement
-from gapwatch.model.series import Series
-from gapwatch.model.time import DAY, Window, parse_zone
-from gapwatch.monitor import lifecycle
-from gapwatch.monitor.stream import Stream
+from gapwatch.core.series import Series
+from gapwatch.core.subject import Subject
+from gapwatch.core.time import DAY, Window, parse_zone
+from gapwatch.core.verdict import Verdict
+from gapwatch.detect.stream import Stream
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents import lifecycle
+from gapwatch.incidents.incident import Ending, Incident, Settlement
 
 # Daily tables are rewritten for three days, and may come three days late.
 SETTLES_WITHIN = 10 * DAY

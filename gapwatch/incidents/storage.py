@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from gapwatch.model.assessment import Evidence
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.incident import Change, Incident, Transition
-from gapwatch.model.time import DAY, from_micros, to_micros
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.time import DAY, from_micros, to_micros
+from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.incident import Change, Incident, Transition
 from gapwatch.state.documents import decode, encode
 from gapwatch.state.store import Store
 

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 
-from gapwatch.model.assessment import Assessment
-from gapwatch.model.dossier import affected_days
-from gapwatch.model.finding import TOTAL, Finding, FindingKind, Subject, Verdict
-from gapwatch.model.incident import Ending, Incident, Settlement
-from gapwatch.model.time import parse_zone
-from gapwatch.monitor.daily import WAITED_FOR
-from gapwatch.render.text import counted, joined, length, local_time
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.text import counted, joined, length, local_time
+from gapwatch.core.time import parse_zone
+from gapwatch.core.verdict import Verdict
+from gapwatch.findings.daily_tables import WAITED_FOR
+from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.incidents.assessment import Assessment
+from gapwatch.incidents.incident import Ending, Incident, Settlement
+from gapwatch.reports.report_data import affected_days
 
 Case = Assessment | Incident
 

@@ -9,9 +9,9 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
-from gapwatch.model.order import Amounts, Item, Order, Refund, amount_of
-from gapwatch.sources.orders.book import OrderBook, Request, countries, from_first_to_last, is_renewal, number_in
-from gapwatch.sources.spreadsheet import Layout, Sheet, is_in_repeated_hour, read_sheet
+from gapwatch.core.files.spreadsheet import Layout, Sheet, is_in_repeated_hour, read_sheet
+from gapwatch.orders.book import OrderBook, Request, countries, from_first_to_last, is_renewal, number_in
+from gapwatch.orders.order import Amounts, Item, Order, Refund, amount_of
 
 # Without these the file still reads, but to another result.
 TELLING = ("Source", "Cancelled at")

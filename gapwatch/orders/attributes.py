@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
-from gapwatch.model.order import NO_ID, Campaign, Consent
+from gapwatch.orders.order import NO_ID, Campaign, Consent
 
 DEFAULT_CONSENT_NAME = "analytics_consent"
 # In lower case, with no leading underscore. `ga` is the cookie itself, as Analyzify's lists have it.

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
-from gapwatch.model.order import Order
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import Window
-from gapwatch.sources.orders.attributes import AttributeReader
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.time import Window
+from gapwatch.orders.attributes import AttributeReader
+from gapwatch.orders.order import Order
 
 DIGITS = re.compile(r"\d+")
 UNKNOWN_COUNTRY = "ZZ"

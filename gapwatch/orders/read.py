@@ -10,16 +10,17 @@ from gapwatch.config.fill import Renewals
 from gapwatch.config.orders import SOURCES, Orders
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.order import Order
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import Window
-from gapwatch.model.watchdog import within
-from gapwatch.revenue.match import is_online
-from gapwatch.services.shopify import ShopifyClient
-from gapwatch.sources.orders import admin_csv, shopify, table
-from gapwatch.sources.orders.attributes import DEFAULT_CONSENT_NAME, AttributeReader
-from gapwatch.sources.orders.book import OrderBook, Request
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.time import Window
+from gapwatch.core.watchdog import within
+from gapwatch.orders import admin_csv, table
+from gapwatch.orders.attributes import DEFAULT_CONSENT_NAME, AttributeReader
+from gapwatch.orders.book import OrderBook, Request
+from gapwatch.orders.matching.match import is_online
+from gapwatch.orders.order import Order
+from gapwatch.orders.shopify import reader as shopify
+from gapwatch.orders.shopify.client import ShopifyClient
 from gapwatch.warehouse.connect import connect_bigquery
 
 # All that `check` spares for the question, since an alert is waiting.

@@ -9,13 +9,13 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from gapwatch.config.orders import Columns
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.lazy import lazy
-from gapwatch.model.order import Amounts, Item, Order, amount_of
-from gapwatch.model.time import DAY, Window, parse_time
-from gapwatch.sources.orders import table_columns as known
-from gapwatch.sources.orders.attributes import Visitor, campaign_in
-from gapwatch.sources.orders.book import OrderBook, Request, countries, from_first_to_last, is_renewal, number_in
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.lazy import lazy
+from gapwatch.core.time import DAY, Window, parse_time
+from gapwatch.orders import table_columns as known
+from gapwatch.orders.attributes import Visitor, campaign_in
+from gapwatch.orders.book import OrderBook, Request, countries, from_first_to_last, is_renewal, number_in
+from gapwatch.orders.order import Amounts, Item, Order, amount_of
 from gapwatch.warehouse.protocol import Query, Row, Warehouse
 from gapwatch.warehouse.templates import render
 

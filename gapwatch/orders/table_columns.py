@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from gapwatch.model.table import Column
+from gapwatch.warehouse.table import Column
 
 Candidates = Mapping[str, Sequence[str]]
 

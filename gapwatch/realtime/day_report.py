@@ -5,23 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
 
-from gapwatch.model.time import MINUTE, Window
+from gapwatch.config.reports import DISTINCT_COUNTS, WIDER_COUNTS
+from gapwatch.core.time import MINUTE, Window
 
 DEFAULT_INTERVAL = 5 * MINUTE
-DIMENSIONS = ("interval_start", "time_interval", "device_category", "country")
-DISTINCT_COUNTS = ("users", "sessions", "logged_in_users")
-# The event that each column counts.
-EVENT_COUNTS = {"page_views": "page_view", "logins": "login", "add_to_carts": "add_to_cart", "purchases": "purchase"}
-# Distinct counts cannot be summed, so each row also carries those of the wider groups that it is part of.
-WIDER_COUNTS = {
-    "day": DISTINCT_COUNTS,
-    "interval": ("users",),
-    "interval_device": ("users",),
-    "device": ("users", "sessions"),
-    "country": ("users", "sessions"),
-}
-WIDER_COLUMNS = tuple(f"{group}_{count}" for group, counts in WIDER_COUNTS.items() for count in counts)
-OTHER_COLUMNS = ("report_date", "updated_at", "events_outside_day")
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,16 @@ from operator import itemgetter
 from rich.columns import Columns
 from rich.text import Text
 
-from gapwatch.cli import output, terminal
-from gapwatch.cli.options import RowsFormat
-from gapwatch.model.assessment import Trace
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.realtime import DIMENSIONS, Cost, DayReport
-from gapwatch.model.time import MINUTE
-from gapwatch.render.realtime import GROUP_METRICS, caveats, label, period
-from gapwatch.render.terminal_chart import columns_chart, room_for_columns
-from gapwatch.render.text import length, size
+from gapwatch.config.reports import DIMENSIONS
+from gapwatch.core import output, terminal
+from gapwatch.core.charts.blocks import columns_chart, room_for_columns
+from gapwatch.core.output import RowsFormat
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.text import length, size
+from gapwatch.core.time import MINUTE
+from gapwatch.realtime.day_report import Cost, DayReport
+from gapwatch.realtime.page import GROUP_METRICS, caveats, label, period
 
 TOP_COUNTRIES = 5
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from gapwatch.model.realtime import DISTINCT_COUNTS, EVENT_COUNTS, DayReport
-from gapwatch.render.charts import STACK_COLOURS, stacked_svg
-from gapwatch.render.pages import render_page
-from gapwatch.render.text import counted, length, local_time
+from gapwatch.config.reports import DISTINCT_COUNTS, EVENT_COUNTS
+from gapwatch.core.charts.pictures import STACK_COLOURS, stacked_svg
+from gapwatch.core.pages import render_page
+from gapwatch.core.text import counted, length, local_time
+from gapwatch.realtime.day_report import DayReport
 
 TOP_COUNTRIES = 10
 # What is shown for each country and device.
@@ -48,6 +49,7 @@ def page(report: DayReport) -> str:
     edges = report.interval_edges()
     title = f"Users per {length(report.interval)}, by device"
     return render_page(
+        "gapwatch.realtime",
         "realtime",
         report=report,
         period=period(report),

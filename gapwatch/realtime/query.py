@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
-from gapwatch.model.realtime import DISTINCT_COUNTS, WIDER_COLUMNS, WIDER_COUNTS
-from gapwatch.model.table import Column
-from gapwatch.model.time import MINUTE, Window, to_micros
-from gapwatch.sources.ga4_export.listing import Shard
+from gapwatch.config.reports import DISTINCT_COUNTS, WIDER_COLUMNS, WIDER_COUNTS
+from gapwatch.core.time import MINUTE, Window, to_micros
+from gapwatch.ga4.listing import Shard
 from gapwatch.warehouse.protocol import Query
+from gapwatch.warehouse.table import Column
 from gapwatch.warehouse.templates import render
 
 

@@ -3,29 +3,25 @@
 from contextlib import suppress
 from datetime import date, datetime, timedelta, tzinfo
 
+from gapwatch.config.reports import EVENT_COUNTS
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.realtime import DEFAULT_INTERVAL, EVENT_COUNTS, Cost, DayReport
-from gapwatch.model.time import DAY, MINUTE, Window
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.intervals import Intervals
-from gapwatch.sources.ga4_export.listing import Shard
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.time import DAY, MINUTE, Window
+from gapwatch.ga4.connect import open_export, zone_of
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.listing import Shard
+from gapwatch.ga4.output_dataset import reporting_destination
+from gapwatch.realtime.day_report import DEFAULT_INTERVAL, Cost, DayReport
+from gapwatch.realtime.query import Intervals
 from gapwatch.warehouse.pricing import bytes_billed, cost_usd
-from gapwatch.workflows.connect import open_export, zone_of
-from gapwatch.workflows.destination import Destination, open_destination
 
-DATASET_PREFIX = "analytics_reporting"
 SCHEDULES = (5 * MINUTE, 15 * MINUTE)
 DAYS_IN_MONTH = 30
 
 
 def intervals_of(entry: Property, zone: tzinfo, width: timedelta = DEFAULT_INTERVAL) -> Intervals:
     return Intervals(zone, width, EVENT_COUNTS | entry.realtime.events)
-
-
-def reporting_destination(entry: Property, export: Export) -> Destination:
-    return open_destination(entry, export, DATASET_PREFIX, entry.realtime.dataset, entry.realtime.folder)
 
 
 def realtime(

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from gapwatch.config.root import Config, select
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import DAY, Window, parse_time, parse_zone
-from gapwatch.revenue.match import is_online
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.workflows.connect import open_export, zone_of
-from gapwatch.workflows.fleet import all_of
-from gapwatch.workflows.orders import ADD_ORDERS, orders_of
-from gapwatch.workflows.reconcile.run import Reconciliation, reconcile
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.fleet import all_of
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.time import DAY, Window, parse_time, parse_zone
+from gapwatch.ga4.connect import open_export, zone_of
+from gapwatch.ga4.export import Export
+from gapwatch.orders.matching.match import is_online
+from gapwatch.orders.read import ADD_ORDERS, orders_of
+from gapwatch.reconcile.run import Reconciliation, reconcile
 
 if TYPE_CHECKING:
-    from gapwatch.sources.sgtm.traffic import Traffic
+    from gapwatch.sgtm.traffic import Traffic
 
 Scope = Callable[[Export], tuple[tzinfo, Window]]
 MONTH_END_DEADLINE = DAY
@@ -65,7 +65,7 @@ def of_incident(
     config: Config, incident_id: str, names: Sequence[str] | None, now: datetime, progress: Progress = unreported
 ) -> Outcome:
     """The figures are kept with the incident for its report, unless they are in doubt."""
-    from gapwatch.workflows.incidents import records
+    from gapwatch.incidents import records
 
     incident, entry, window = records.incident_window(config, incident_id, now)
     if set(names or ()) - {entry.name}:
@@ -108,7 +108,7 @@ def _outcome(
     outcome = Outcome(entry.name, result, errors=(result.error,) if result.error else ())
     if not (is_alone and entry.has("sgtm")):
         return outcome
-    from gapwatch.workflows.sgtm import hit_volume
+    from gapwatch.sgtm.read import hit_volume
 
     try:
         traffic = hit_volume(config, entry, result.window, now, progress)

@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from gapwatch.cli.options import RowsFormat
-from gapwatch.cli.output import print_csv, print_json, print_table, say
-from gapwatch.cli.views import reconcile_data as data
-from gapwatch.render.text import counted, local_time, money, revenue_text, short_time
-from gapwatch.revenue.match import Status
-from gapwatch.revenue.tally import Sum, judged, tracking_rate, whole
-from gapwatch.workflows.reconcile.outcomes import Outcome
-from gapwatch.workflows.reconcile.run import Reconciliation
+from gapwatch.core.output import RowsFormat, print_csv, print_json, print_table, say
+from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
+from gapwatch.orders.matching.match import Status
+from gapwatch.orders.matching.totals import Sum, judged, tracking_rate, whole
+from gapwatch.reconcile import output_data as data
+from gapwatch.reconcile.outcomes import Outcome
+from gapwatch.reconcile.run import Reconciliation
 
 if TYPE_CHECKING:
-    from gapwatch.sources.sgtm.traffic import Traffic
+    from gapwatch.sgtm.traffic import Traffic
 
 ORDERS_LISTED = 10
 LISTED_FIRST = (Status.MISSING, Status.PENDING, Status.EXCLUDED, Status.TRACKED)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
-from gapwatch.model.time import Window
-from gapwatch.revenue.match import Match, Status
-from gapwatch.revenue.tally import Sum, tracking_rate, whole
-from gapwatch.workflows.reconcile.outcomes import Outcome
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.match import Match, Status
+from gapwatch.orders.matching.totals import Sum, tracking_rate, whole
+from gapwatch.reconcile.outcomes import Outcome
 
 ORDER_FIELDS = ("name", "id", "status", "reason", "created_at", "total", "currency", "client_id", "session_id")
 MONTH_END_FIELDS = (

@@ -7,22 +7,22 @@ from decimal import Decimal
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.lazy import lazy
-from gapwatch.model.order import Order, Purchase
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import DAY, MINUTE, Window
-from gapwatch.revenue.identity import IdFormat
-from gapwatch.revenue.match import Match, Matching, Reason, Status, match
-from gapwatch.revenue.pairing import TAG_DELAY
-from gapwatch.revenue.tally import Sum, by_currency, tally, usual_tracking_rate
-from gapwatch.revenue.value import ValueBasis
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.purchases import read_purchases
-from gapwatch.sources.ga4_export.reach import Reach
-from gapwatch.sources.orders.book import overlap
-from gapwatch.workflows.orders import read_orders
-from gapwatch.workflows.reconcile import doubts
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.lazy import lazy
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.time import DAY, MINUTE, Window
+from gapwatch.ga4.coverage import Reach
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.purchases import read_purchases
+from gapwatch.orders.book import overlap
+from gapwatch.orders.matching.identity import IdFormat
+from gapwatch.orders.matching.match import Match, Matching, Reason, Status, match
+from gapwatch.orders.matching.pairing import TAG_DELAY
+from gapwatch.orders.matching.totals import Sum, by_currency, tally, usual_tracking_rate
+from gapwatch.orders.matching.value import ValueBasis
+from gapwatch.orders.order import Order, Purchase
+from gapwatch.orders.read import read_orders
+from gapwatch.reconcile import warnings
 
 # The days around the window teach what a total outage cannot. The wider one is read if the first has no purchase.
 MARGINS = (3 * DAY, 14 * DAY)
@@ -94,7 +94,7 @@ def reconcile(
     """`with_details` reads the items of orders and purchases, and the orders' refunds and campaigns."""
     margin, purchases = _purchases_around(export, window, zone, with_details, progress)
     book = read_orders(config, entry, window, zone, now, margin=margin, with_details=with_details, progress=progress)
-    doubts.warn_if_uncovered(entry, book, window, zone, now)
+    warnings.warn_if_uncovered(entry, book, window, zone, now)
     progress("Matching", 0, None)
     matching = match(book.orders, purchases)
     reach = Reach(export.listing, now.astimezone(zone).date())
@@ -106,12 +106,12 @@ def reconcile(
         return None if all(map(reach.has_spoken, _days_of(order, zone))) else Reason.NO_TABLE
 
     matches = [each.deferred(wait(each.order)) if each.status is Status.MISSING else each for each in matching.matches]
-    misfits = doubts.find_misfits(matching, matches, book.covered, window, zone)
-    matches = [doubts.doubted(each, misfits) for each in matches]
+    misfits = warnings.find_misfits(matching, matches, book.covered, window, zone)
+    matches = [warnings.doubted(each, misfits) for each in matches]
     inside = [each for each in matches if each.order.created_at in window]
-    doubts.warn_of_absences(entry, inside, purchases, export.listing, zone)
+    warnings.warn_of_absences(entry, inside, purchases, export.listing, zone)
     is_covered = bool(book.covered and overlap(book.covered, window))
-    error = doubts.unmatchable(matching, misfits, window)
+    error = warnings.unmatchable(matching, misfits, window)
     return Reconciliation(
         entry.name,
         window,

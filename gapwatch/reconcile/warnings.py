@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.order import Purchase
-from gapwatch.model.time import DAY, Window
-from gapwatch.render.text import counted, local_time
-from gapwatch.revenue.match import FEWEST_STRAYS, Fit, Match, Matching, Reason, Status
-from gapwatch.sources.ga4_export.listing import Listing
-from gapwatch.sources.orders.book import OrderBook, overlap
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.text import counted, local_time
+from gapwatch.core.time import DAY, Window
+from gapwatch.ga4.listing import Listing
+from gapwatch.orders.book import OrderBook, overlap
+from gapwatch.orders.matching.match import FEWEST_STRAYS, Fit, Match, Matching, Reason, Status
+from gapwatch.orders.order import Purchase
 
 logger = logging.getLogger("gapwatch")
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, tzinfo
 
-from gapwatch.model.order import Campaign
-from gapwatch.model.progress import Progress
-from gapwatch.model.time import HOUR, Window
-from gapwatch.model.transaction import Transaction
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.listing import Shard
-from gapwatch.sources.ga4_export.sessions import Session, read_campaigns
-from gapwatch.workflows.recover.hits import Hits
+from gapwatch.core.progress import Progress
+from gapwatch.core.time import HOUR, Window
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.listing import Shard
+from gapwatch.ga4.sessions import Session, read_campaigns
+from gapwatch.orders.order import Campaign
+from gapwatch.recover.hits import Hits
+from gapwatch.recover.transaction import Transaction
 
 # A session that led to a purchase this soon after midnight may have begun in the table of the day before.
 LONG_SESSION = 4 * HOUR

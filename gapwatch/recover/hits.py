@@ -3,10 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
-from gapwatch.model.hit import Event
-from gapwatch.model.order import Campaign, Purchase
-from gapwatch.model.time import Window, to_micros
-from gapwatch.sources.ga4_export.sessions import Session
+from gapwatch.core.time import Window, to_micros
+from gapwatch.ga4.sessions import Session
+from gapwatch.orders.order import Campaign, Purchase
+from gapwatch.sgtm.hit import Event
 
 PURCHASE = "purchase"
 

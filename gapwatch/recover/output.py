@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from shlex import quote
 
-from gapwatch.cli.output import print_table, say
-from gapwatch.model.order import Campaign
-from gapwatch.model.transaction import Source, Transaction
-from gapwatch.render.text import counted, local_time, money, revenue_text, short_time
-from gapwatch.workflows.recover.result import Recovery, revenue_of
+from gapwatch.core.output import print_table, say
+from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
+from gapwatch.orders.order import Campaign
+from gapwatch.recover.result import Recovery, revenue_of
+from gapwatch.recover.transaction import Source, Transaction
 
 PURCHASES_LISTED = 10
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.time import Window
-from gapwatch.model.transaction import Source, Transaction
-from gapwatch.revenue.match import Reason
-from gapwatch.revenue.tally import by_currency
-from gapwatch.sources.sgtm.traffic import Traffic
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.match import Reason
+from gapwatch.orders.matching.totals import by_currency
+from gapwatch.recover.transaction import Source, Transaction
+from gapwatch.sgtm.traffic import Traffic
 
 
 @dataclass(frozen=True)

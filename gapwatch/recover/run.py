@@ -8,22 +8,22 @@ from datetime import datetime, tzinfo
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import DAY, Window
-from gapwatch.model.transaction import Source, Transaction
-from gapwatch.render.text import counted
-from gapwatch.revenue.match import Reason
-from gapwatch.revenue.merge.rows import Evidence, Merged, merge
-from gapwatch.revenue.pairing import NEAR
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.purchases import read_purchases
-from gapwatch.workflows.reconcile.run import Reconciliation, reconcile
-from gapwatch.workflows.recover.attribution import attributed
-from gapwatch.workflows.recover.hits import PURCHASE, Hits
-from gapwatch.workflows.recover.result import Recovery
-from gapwatch.workflows.recover.shadow import Shadow, one_at_a_time
-from gapwatch.workflows.sgtm import Logs
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.text import counted
+from gapwatch.core.time import DAY, Window
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.purchases import read_purchases
+from gapwatch.orders.matching.match import Reason
+from gapwatch.orders.matching.pairing import NEAR
+from gapwatch.reconcile.run import Reconciliation, reconcile
+from gapwatch.recover.attribution import attributed
+from gapwatch.recover.hits import PURCHASE, Hits
+from gapwatch.recover.merge.rows import Evidence, Merged, merge
+from gapwatch.recover.result import Recovery
+from gapwatch.recover.shadow.tables import Shadow, one_at_a_time
+from gapwatch.recover.transaction import Source, Transaction
+from gapwatch.sgtm.read import Logs
 
 NO_ORDERS = "With no orders in the config, a purchase that sGTM's logs do not show cannot be recovered."
 NO_LOGS = "With no sgtm in the config, client and session IDs come only from the export and the orders' attributes."

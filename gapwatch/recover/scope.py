@@ -4,11 +4,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from gapwatch.config.root import Config, select_one
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.time import Window, parse_time, parse_zone
-from gapwatch.workflows.connect import open_export, zone_of
-from gapwatch.workflows.recover.result import Recovery, revenue_of
-from gapwatch.workflows.recover.run import Options, check_sources, recover
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.time import Window, parse_time, parse_zone
+from gapwatch.ga4.connect import open_export, zone_of
+from gapwatch.recover.result import Recovery, revenue_of
+from gapwatch.recover.run import Options, check_sources, recover
 
 
 def of_window(config: Config, name: str | None, start: str, end: str, now: datetime, options: Options) -> Recovery:
@@ -23,7 +23,7 @@ def of_window(config: Config, name: str | None, start: str, end: str, now: datet
 
 def of_incident(config: Config, incident_id: str, name: str | None, now: datetime, options: Options) -> Recovery:
     """What was written is kept with the incident, for its report."""
-    from gapwatch.workflows.incidents import records
+    from gapwatch.incidents import records
 
     incident, entry, window = records.incident_window(config, incident_id, now)
     if name not in (None, entry.name):

@@ -5,8 +5,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 
-from gapwatch.model.order import Order, Purchase
-from gapwatch.model.time import Window
+from gapwatch.core.time import Window
+from gapwatch.orders.order import Order, Purchase
 
 
 class Source(StrEnum):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from gapwatch.services.ga4 import ONE_ATTEMPT, Analytics
+from gapwatch.ga4.api import ONE_ATTEMPT, Analytics
 
 LONGEST_TITLE = 60
 LONGEST_DESCRIPTION = 150

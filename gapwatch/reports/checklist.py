@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from gapwatch.model.dossier import Dossier
-from gapwatch.model.finding import Verdict
-from gapwatch.model.incident import Ending
-from gapwatch.render import wording
-from gapwatch.render.report import story
-from gapwatch.render.text import length
+from gapwatch.core.text import length
+from gapwatch.core.verdict import Verdict
+from gapwatch.incidents import wording
+from gapwatch.incidents.incident import Ending
+from gapwatch.reports import story
+from gapwatch.reports.report_data import Dossier
 
 
 @dataclass(frozen=True)

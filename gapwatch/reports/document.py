@@ -4,20 +4,21 @@ import re
 from collections.abc import Mapping
 from functools import partial
 
-from gapwatch.model.assessment import Outcome, Trace
-from gapwatch.model.dossier import Dossier
-from gapwatch.model.finding import Finding
-from gapwatch.model.incident import Ending, Settlement
-from gapwatch.model.time import Window
-from gapwatch.render import wording
-from gapwatch.render.charts import trace_svg
-from gapwatch.render.incident_json import incident_json
-from gapwatch.render.pages import environment, render_page
-from gapwatch.render.report import evidence, story
-from gapwatch.render.report.checklist import checklist
-from gapwatch.render.report.texts import TITLES
-from gapwatch.render.terminal_chart import terminal_chart
-from gapwatch.render.text import length, local_time, printable, revenue_text
+from gapwatch.core.charts.blocks import terminal_chart
+from gapwatch.core.charts.pictures import trace_svg
+from gapwatch.core.pages import environment, render_page
+from gapwatch.core.series import Trace
+from gapwatch.core.text import length, local_time, printable, revenue_text
+from gapwatch.core.time import Window
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents import wording
+from gapwatch.incidents.assessment import Outcome
+from gapwatch.incidents.incident import Ending, Settlement
+from gapwatch.incidents.public_json import incident_json
+from gapwatch.reports import evidence, story
+from gapwatch.reports.checklist import checklist
+from gapwatch.reports.report_data import Dossier
+from gapwatch.reports.texts import TITLES
 
 # The texts to paste. None makes the copy for the client, which has none of the working notes.
 Texts = Mapping[str, str] | None
@@ -30,13 +31,13 @@ MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//
 
 def page(dossier: Dossier, texts: Texts) -> str:
     charts = [trace_svg(trace, dossier.zone, title, _gaps(dossier, trace)) for title, trace in _traces(dossier)]
-    return render_page("incident", charts=charts, **_contents(dossier, texts))
+    return render_page("gapwatch.reports", "incident", charts=charts, **_contents(dossier, texts))
 
 
 def markdown(dossier: Dossier, texts: Texts) -> str:
     charts = [terminal_chart(trace, dossier.zone, title).plain for title, trace in _traces(dossier)]
     # An environment of its own, since templates are compiled for one way of escaping.
-    templates = environment().overlay(autoescape=False, finalize=_as_markdown, cache_size=0)
+    templates = environment("gapwatch.reports").overlay(autoescape=False, finalize=_as_markdown, cache_size=0)
     document = templates.get_template("incident.md.j2").render(
         charts=charts, fenced=_Fenced, **_contents(dossier, texts)
     )

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from gapwatch.model.assessment import Evidence
-from gapwatch.model.dossier import Dossier
-from gapwatch.model.incident import Change
-from gapwatch.model.table import Table
-from gapwatch.render.text import local_time
+from gapwatch.core.text import local_time
+from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.incident import Change
+from gapwatch.reports.report_data import Dossier
+from gapwatch.warehouse.table import Table
 
 MOST_ANSWERS = 12
 UNREAD = "not read"

@@ -5,14 +5,14 @@ from datetime import datetime, tzinfo
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.dossier import affected
-from gapwatch.model.incident import Incident
-from gapwatch.model.table import Column
-from gapwatch.model.time import MINUTE, Window, parse_zone
-from gapwatch.render.report import story
+from gapwatch.core.time import MINUTE, Window, parse_zone
+from gapwatch.ga4.connect import open_export
+from gapwatch.ga4.output_dataset import reporting_destination
+from gapwatch.incidents.incident import Incident
+from gapwatch.reports import story
+from gapwatch.reports.report_data import affected
 from gapwatch.warehouse.protocol import Row
-from gapwatch.workflows.connect import open_export
-from gapwatch.workflows.realtime import reporting_destination
+from gapwatch.warehouse.table import Column
 
 # Figures for the whole incident are left out of the table, where a dashboard would sum them over its days.
 DAY_COLUMNS = (

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gapwatch.cli.output import print_table, say
+from gapwatch.alerts import messages
+from gapwatch.alerts.alert import Alert
 from gapwatch.config.root import Config
-from gapwatch.model.alert import Alert
-from gapwatch.model.incident import Change, Incident
-from gapwatch.model.time import parse_zone
-from gapwatch.render import messages, wording
-from gapwatch.render.incident_json import incident_json, transition_json
-from gapwatch.workflows.incidents.records import Record
+from gapwatch.core.output import print_table, say
+from gapwatch.core.time import parse_zone
+from gapwatch.incidents import wording
+from gapwatch.incidents.incident import Change, Incident
+from gapwatch.incidents.public_json import incident_json, transition_json
+from gapwatch.incidents.records import Record
 
 
 def print_incidents(incidents: Sequence[Incident], now: datetime) -> None:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
 
-from gapwatch.model.assessment import Evidence, Trace
-from gapwatch.model.finding import Subject
-from gapwatch.model.incident import Change, GoogleStatus, Incident, Settlement, Transition
-from gapwatch.model.time import MINUTE, Window, floor, parse_zone
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import Subject
+from gapwatch.core.time import MINUTE, Window, floor, parse_zone
+from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.incident import Change, GoogleStatus, Incident, Settlement, Transition
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from gapwatch.config.reports import Reports
 from gapwatch.config.root import Config, select_one
-from gapwatch.model.dossier import Dossier, Reconciled, Recovered, affected_days
-from gapwatch.model.errors import UsageError
-from gapwatch.model.incident import Incident
-from gapwatch.render import advice, wording
-from gapwatch.render.report import story, texts
-from gapwatch.services.annotations import Annotation, add_once
-from gapwatch.services.ga4 import EDIT_SCOPE, Analytics
-from gapwatch.state import incidents
+from gapwatch.core.errors import UsageError
+from gapwatch.ga4.api import EDIT_SCOPE, Analytics
+from gapwatch.incidents import advice, wording
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import Incident
+from gapwatch.incidents.records import record
+from gapwatch.reports import story, texts
+from gapwatch.reports.annotations import Annotation, add_once
+from gapwatch.reports.report_data import Dossier, Reconciled, Recovered, affected_days
 from gapwatch.state.documents import decode, encode
 from gapwatch.state.store import open_store
-from gapwatch.workflows.incidents.records import record
 
 ANNOTATION = "annotation"
 MAX_TEMPLATE_BYTES = 100 * 2**10

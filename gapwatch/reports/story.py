@@ -2,12 +2,15 @@
 
 from datetime import datetime
 
-from gapwatch.model.alert import Alert
-from gapwatch.model.dossier import Dossier, Reconciled, Recovered, affected_days
-from gapwatch.model.finding import TOTAL, FindingKind, Verdict
-from gapwatch.model.incident import Change, Ending, Incident, Settlement, Transition
-from gapwatch.render import messages, wording
-from gapwatch.render.text import counted, joined, revenue_text
+from gapwatch.alerts import messages
+from gapwatch.alerts.alert import Alert
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.text import counted, joined, revenue_text
+from gapwatch.core.verdict import Verdict
+from gapwatch.findings.finding import FindingKind
+from gapwatch.incidents import wording
+from gapwatch.incidents.incident import Change, Ending, Incident, Settlement, Transition
+from gapwatch.reports.report_data import Dossier, Reconciled, Recovered, affected_days
 
 MOST_SUBJECTS = 3
 SOURCES = {"sgtm": "the tagging server's logs", "shopify": "the shop's orders"}

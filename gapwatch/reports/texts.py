@@ -9,12 +9,12 @@ from importlib.resources import files
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
-from gapwatch.model.dossier import Dossier
-from gapwatch.model.errors import UsageError
-from gapwatch.render import wording
-from gapwatch.render.client_wording import client_line
-from gapwatch.render.report import story
-from gapwatch.render.text import revenue_text
+from gapwatch.core.errors import UsageError
+from gapwatch.core.text import revenue_text
+from gapwatch.incidents import wording
+from gapwatch.incidents.client_wording import client_line
+from gapwatch.reports import story
+from gapwatch.reports.report_data import Dossier
 
 TITLES = {"first_notice": "First notice", "update": "Update", "final_summary": "Final summary"}
 NOT_KNOWN = "[not known yet]"
@@ -65,7 +65,7 @@ def variables(dossier: Dossier) -> dict[str, object]:
 
 
 def _built_in(name: str) -> Template:
-    return Template(files("gapwatch.render").joinpath(f"templates/texts/{name}.txt.j2").read_text("utf-8"), name)
+    return Template(files("gapwatch.reports").joinpath(f"templates/texts/{name}.txt.j2").read_text("utf-8"), name)
 
 
 def _filled(template: Template, values: Mapping[str, object]) -> str:

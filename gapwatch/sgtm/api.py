@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from gapwatch.model.progress import Progress
-from gapwatch.model.time import Window, to_micros
-from gapwatch.services.cloud_logging import CloudLogging
-from gapwatch.sources.sgtm.entries import Request, request_of
+from gapwatch.core.progress import Progress
+from gapwatch.core.time import Window, to_micros
+from gapwatch.sgtm.cloud_logging import CloudLogging
+from gapwatch.sgtm.entries import Request, request_of
 
 
 def _time(moment: datetime) -> str:

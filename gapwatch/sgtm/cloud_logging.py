@@ -8,9 +8,9 @@ import stamina
 from google.auth.exceptions import GoogleAuthError
 from google.auth.transport.requests import AuthorizedSession
 
-from gapwatch.credentials import account_name, google_credentials
-from gapwatch.model.errors import GapwatchError
-from gapwatch.services import http
+from gapwatch.config.credentials import account_name, google_credentials
+from gapwatch.core import http
+from gapwatch.core.errors import GapwatchError
 
 SERVICE = "Cloud Logging"
 LARGEST_PAGE = 1000

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from gapwatch.model.time import DAY, MINUTE, Window, from_micros
-from gapwatch.render.text import counted
-from gapwatch.sources.sgtm.traffic import Traffic
+from gapwatch.core.text import counted
+from gapwatch.core.time import DAY, MINUTE, Window, from_micros
+from gapwatch.sgtm.traffic import Traffic
 
 RETENTION = 30 * DAY
 # A silence at either end of the window is worth a word when it is this long, and far above the usual spacing.

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from gapwatch.model.time import YEARS, to_micros
-from gapwatch.sources.sgtm.wire import NUMBER_PARAMS, TEXT_PARAMS
+from gapwatch.core.time import YEARS, to_micros
+from gapwatch.sgtm.wire import NUMBER_PARAMS, TEXT_PARAMS
 
 # A logger tag's parsed event, and the wire key of each part. A sink writes `_` for `-`.
 EVENT_DATA_KEYS = {

@@ -10,10 +10,10 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
-from gapwatch.model.errors import UsageError
-from gapwatch.model.progress import Progress
-from gapwatch.render.text import counted
-from gapwatch.sources.sgtm.entries import Request, request_of
+from gapwatch.core.errors import UsageError
+from gapwatch.core.progress import Progress
+from gapwatch.core.text import counted
+from gapwatch.sgtm.entries import Request, request_of
 
 # In characters. Cloud Logging's own limit is 256 KiB.
 LARGEST_ENTRY = 2**20

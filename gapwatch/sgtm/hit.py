@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from gapwatch.model.order import Campaign, Consent, Item, Purchase, amount_of, transaction_ids
-from gapwatch.model.time import from_micros
+from gapwatch.core.time import from_micros
+from gapwatch.orders.order import Campaign, Consent, Item, Purchase, amount_of, transaction_ids
 
 
 # Not frozen, which would triple the cost of making each of a million.

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING
 from gapwatch.config.recovery import Sgtm
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.hit import Event
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import DAY, EPOCH, HOUR, Window
-from gapwatch.render.text import counted
-from gapwatch.sources.sgtm import coverage
-from gapwatch.sources.sgtm.entries import Request, request_of
-from gapwatch.sources.sgtm.file import LogFile
-from gapwatch.sources.sgtm.sink import read_sink, sink_query, sink_tables
-from gapwatch.sources.sgtm.traffic import HitReader, Traffic
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.text import counted
+from gapwatch.core.time import DAY, EPOCH, HOUR, Window
+from gapwatch.sgtm import coverage
+from gapwatch.sgtm.entries import Request, request_of
+from gapwatch.sgtm.file import LogFile
+from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm.sink import read_sink, sink_query, sink_tables
+from gapwatch.sgtm.traffic import HitReader, Traffic
 from gapwatch.warehouse.connect import connect_bigquery
 
 if TYPE_CHECKING:
-    from gapwatch.services.cloud_logging import CloudLogging
+    from gapwatch.sgtm.cloud_logging import CloudLogging
 
 # Just under a minute's quota. Counting is not worth a longer wait; recovering is, and has no such limit.
 MOST_API_ENTRIES_COUNTED = 50_000
@@ -79,14 +79,14 @@ class Logs:
             warehouse = connect_bigquery(self._entry, self._config.endpoints.bigquery, table_id)
             yield from read_sink(warehouse, table_id, self._span, only, self._progress)
         if self._source.service:
-            from gapwatch.sources.sgtm.api import read_api
+            from gapwatch.sgtm.api import read_api
 
             client = _cloud_logging(self._config, self._entry, self._source)
             yield from read_api(client, self._source.service, self._span, only, self._progress)
 
 
 def _cloud_logging(config: Config, entry: Property, source: Sgtm) -> "CloudLogging":
-    from gapwatch.services.cloud_logging import CloudLogging
+    from gapwatch.sgtm.cloud_logging import CloudLogging
 
     assert source.project
     return CloudLogging(config.endpoints.logging, entry.credentials, source.project)
@@ -110,7 +110,7 @@ def probe(config: Config, entry: Property, now: datetime) -> str:
     if source.file:
         place, requests = source.file.name, list(islice(LogFile(source.file, unreported), ENTRIES_PROBED))
     else:
-        from gapwatch.sources.sgtm.api import log_filter
+        from gapwatch.sgtm.api import log_filter
 
         pages = _cloud_logging(config, entry, source).pages(log_filter(str(source.service), Window(now - DAY, now)))
         entries = next(filter(None, islice(pages, 5)), [])

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from datetime import UTC
 
-from gapwatch.model.errors import GapwatchError, NotFoundError
-from gapwatch.model.progress import Progress
-from gapwatch.model.table import Table
-from gapwatch.model.time import Window
-from gapwatch.sources.sgtm.entries import Request, request_of
+from gapwatch.core.errors import GapwatchError, NotFoundError
+from gapwatch.core.progress import Progress
+from gapwatch.core.time import Window
+from gapwatch.sgtm.entries import Request, request_of
 from gapwatch.warehouse.protocol import Query, Warehouse
+from gapwatch.warehouse.table import Table
 from gapwatch.warehouse.templates import render
 
 # Where each part of a request may be, by the kind of log. A sink has only the columns that its entries have filled.

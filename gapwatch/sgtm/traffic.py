@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from hashlib import blake2b
 
-from gapwatch.model.errors import UsageError
-from gapwatch.model.hit import Event
-from gapwatch.model.time import Window, to_micros
-from gapwatch.sources.sgtm import wire
-from gapwatch.sources.sgtm.entries import Request
-from gapwatch.sources.sgtm.seen import Seen
+from gapwatch.core.errors import UsageError
+from gapwatch.core.time import Window, to_micros
+from gapwatch.sgtm import wire
+from gapwatch.sgtm.entries import Request
+from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm.seen import Seen
 
 # What is known of a hit: it is in the window, got a 5xx, had an event shown by some log, had all its events read.
 COUNTED, FAILED, SHOWN, DECODED = 1, 2, 4, 8

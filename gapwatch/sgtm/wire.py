@@ -6,8 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
-from gapwatch.model.hit import Event
-from gapwatch.model.order import Campaign, Consent, Item, amount_of
+from gapwatch.orders.order import Campaign, Consent, Item, amount_of
+from gapwatch.sgtm.hit import Event
 
 TEXT_PARAMS = (
     "transaction_id",

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Lock
 
 from gapwatch.config.root import NO_STATE, Config
-from gapwatch.model.errors import GapwatchError
+from gapwatch.core.errors import GapwatchError
 from gapwatch.state.errors import is_damage
 from gapwatch.state.store import connect_existing, is_remote
 
@@ -109,7 +109,7 @@ class _File:
 
 class _Object:
     def __init__(self, config: Config) -> None:
-        from gapwatch.services.storage import Folder, Stored
+        from gapwatch.state.cloud_storage import Folder, Stored
 
         self._folder = Folder(config.state, config.endpoints.storage)
         self._stored = Stored()

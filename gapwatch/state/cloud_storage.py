@@ -13,8 +13,8 @@ from google.cloud.storage.exceptions import DataCorruption, InvalidResponse
 from google.cloud.storage.retry import DEFAULT_RETRY
 from urllib3.exceptions import HTTPError
 
-from gapwatch.credentials import account_name, google_credentials
-from gapwatch.model.errors import GapwatchError
+from gapwatch.config.credentials import account_name, google_credentials
+from gapwatch.core.errors import GapwatchError
 
 TIMEOUT_SECONDS = 8.0
 RETRY = DEFAULT_RETRY.with_delay(initial=0.25, maximum=2).with_timeout(10)

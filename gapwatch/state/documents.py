@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 
-from gapwatch.model.errors import GapwatchError
+from gapwatch.core.errors import GapwatchError
 
 T = TypeVar("T")
 

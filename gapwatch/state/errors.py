@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from gapwatch.model.errors import GapwatchError
+from gapwatch.core.errors import GapwatchError
 
 
 class StateError(GapwatchError):

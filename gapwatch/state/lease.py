@@ -8,8 +8,8 @@ import time
 import uuid
 from contextlib import suppress
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.services.storage import Folder, Stored
+from gapwatch.core.errors import GapwatchError
+from gapwatch.state.cloud_storage import Folder, Stored
 from gapwatch.state.errors import taken_over
 
 LEASE_OBJECT = "state.lock"

@@ -60,7 +60,7 @@ def _open_copy(config: Config) -> Iterator[Store]:
 
 def _snapshot(config: Config) -> sqlite3.Connection:
     if is_remote(config):
-        from gapwatch.services.storage import Folder
+        from gapwatch.state.cloud_storage import Folder
 
         return _load(Folder(config.state, config.endpoints.storage).read(STATE_OBJECT).content, config.state)
     if config.state == NO_STATE or not Path(config.state).exists():
@@ -131,7 +131,7 @@ def _create(path: Path) -> None:
 
 @contextmanager
 def _open_remote(config: Config) -> Iterator[Store]:
-    from gapwatch.services.storage import Folder
+    from gapwatch.state.cloud_storage import Folder
     from gapwatch.state.lease import Lease
 
     folder = Folder(config.state, config.endpoints.storage)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gapwatch.model.table import Column
+from gapwatch.warehouse.table import Column
 
 
 def _columns(*parts: str | Column) -> tuple[Column, ...]:

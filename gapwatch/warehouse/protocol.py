@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.table import Column, Table
+from gapwatch.core.errors import GapwatchError
+from gapwatch.warehouse.table import Column, Table
 
 Row = dict[str, Any]
 # After any comments and brackets. In GoogleSQL, nothing that writes can follow WITH.

@@ -7,13 +7,13 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.memo import Memo
-from gapwatch.model.series import BUCKET, Series
-from gapwatch.model.table import Column, Table
-from gapwatch.model.time import DAY, EPOCH, Window, midnight
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.series import BUCKET, Series
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY, EPOCH, Window, midnight
+from gapwatch.state.memo import Memo
 from gapwatch.warehouse.protocol import Query, Warehouse
+from gapwatch.warehouse.table import Column, Table
 from gapwatch.warehouse.templates import render
 
 TIME_TYPES = ("TIMESTAMP", "DATETIME", "DATE")

@@ -1,7 +1,7 @@
 import pytest
 
+from gapwatch.alerts import alerting
 from gapwatch.config.load import load
-from gapwatch.workflows.alerts import alerting
 from tests.fakes.incidents import NOW
 from tests.fakes.server import Fake, Reply
 from tests.fakes.slack import FakeSlack

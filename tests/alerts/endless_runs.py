@@ -3,9 +3,10 @@
 import sys
 from pathlib import Path
 
+from gapwatch.alerts import alerting
 from gapwatch.config.load import load
-from gapwatch.state import incidents, lease
-from gapwatch.workflows.alerts import alerting
+from gapwatch.incidents import storage as incidents
+from gapwatch.state import lease
 from tests.fakes.incidents import NOW, changed, incident, resolved
 
 

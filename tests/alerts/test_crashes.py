@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 import time_machine
 
+from gapwatch.alerts import alerting
 from gapwatch.config.load import load
-from gapwatch.state import incidents
+from gapwatch.incidents import storage as incidents
 from gapwatch.state.lease import LEASE_SECONDS
 from gapwatch.state.store import read_store
-from gapwatch.workflows.alerts import alerting
 from tests.fakes.incidents import NOW
 from tests.fakes.server import HANG
 from tests.fakes.shop import make_shop, outage

@@ -5,12 +5,14 @@ from datetime import timedelta
 
 import pytest
 
-from gapwatch.model.assessment import Evidence, Trace
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.finding import TOTAL, Severity
-from gapwatch.model.incident import Change
-from gapwatch.notify import slack as slack_module
-from gapwatch.workflows.alerts.probe import probe_destinations
+from gapwatch.alerts.destinations import slack as slack_module
+from gapwatch.alerts.probe import probe_destinations
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.verdict import Severity
+from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.incident import Change
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.server import CUT_OFF, HANG, LOSE_REPLY, TRICKLE, Reply
 from tests.fakes.slack import HOOK_SECRET, TOKEN

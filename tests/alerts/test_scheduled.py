@@ -2,12 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.incident import Change, Notice
-from gapwatch.services.status_feed import google_status
-from gapwatch.state import outbox
+from gapwatch.alerts import alerting, outbox
+from gapwatch.check.status_feed import google_status
+from gapwatch.core.errors import GapwatchError
+from gapwatch.incidents.incident import Change, Notice
 from gapwatch.state.store import read_store
-from gapwatch.workflows.alerts import alerting
 from tests.fakes.incidents import END, NOW, changed, drop, incident, resolved
 from tests.fakes.server import CUT_OFF, HANG, TRICKLE, Reply
 from tests.fakes.status_feed import FakeStatusFeed
@@ -138,7 +137,7 @@ def test_the_status_feed_gives_only_open_analytics_incidents():
     ids=str,
 )
 def test_a_status_feed_that_fails_says_nothing(fault, monkeypatch):
-    monkeypatch.setattr("gapwatch.services.status_feed.TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr("gapwatch.check.status_feed.TIMEOUT_SECONDS", 0.1)
     with FakeStatusFeed() as feed:
         feed.always = fault
         assert google_status(feed.url, NOW) is None

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from gapwatch.model.incident import Change
+from gapwatch.incidents.incident import Change
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.server import Reply
 

@@ -8,15 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gapwatch.alerts.alert import Alert
+from gapwatch.alerts.destinations.sender import Parcel
+from gapwatch.alerts.destinations.slack_layout import payload
+from gapwatch.alerts.messages import alerts_message, notices_message
 from gapwatch.config.load import load
-from gapwatch.model.alert import Alert
-from gapwatch.model.assessment import Assessment
-from gapwatch.model.finding import FindingKind, Verdict
-from gapwatch.model.incident import Change, Ending, GoogleStatus, Notice, Settlement
-from gapwatch.notify.sender import Parcel
-from gapwatch.notify.slack_layout import payload
-from gapwatch.render import advice
-from gapwatch.render.messages import alerts_message, notices_message
+from gapwatch.core.verdict import Verdict
+from gapwatch.findings.finding import FindingKind
+from gapwatch.incidents import advice
+from gapwatch.incidents.assessment import Assessment
+from gapwatch.incidents.incident import Change, Ending, GoogleStatus, Notice, Settlement
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.slack import over_limits
 

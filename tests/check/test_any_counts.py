@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.series import BUCKET, Series
-from gapwatch.model.table import Column
-from gapwatch.model.time import DAY, HOUR, MINUTE, Window, floor, parse_zone
-from gapwatch.monitor import delivery
-from gapwatch.sources.ga4_export.counts import BUCKETS, DayCounts, counts_query, reach
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.survey import survey_query
-from gapwatch.sources.ga4_export.zone import OFFSETS, better_zone, infer_zone
-from gapwatch.sources.table import WatchedRows
+from gapwatch.core.series import BUCKET, Series
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY, HOUR, MINUTE, Window, floor, parse_zone
+from gapwatch.detect import lag as delivery
+from gapwatch.ga4.counts import BUCKETS, DayCounts, counts_query, reach
+from gapwatch.ga4.discover import survey_query
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.zone import OFFSETS, better_zone, infer_zone
 from gapwatch.warehouse.connect import connect_export_files, connect_folders
 from gapwatch.warehouse.local.writes import save_rows
+from gapwatch.warehouse.table import Column
+from gapwatch.warehouse.watched_table import WatchedRows
 from tests.fakes.events import event, write_days
 from tests.fakes.googlesql import assert_same_rows
 from tests.fakes.shop import NOW

@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from gapwatch.model.time import DAY, HOUR, MINUTE
+from gapwatch.core.time import DAY, HOUR, MINUTE
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.counts import Counts
 from tests.fakes.shop import NOW, make_shop, outage

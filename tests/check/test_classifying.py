@@ -4,8 +4,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from gapwatch.model.time import DAY, HOUR, MINUTE, midnight
-from gapwatch.services.ga4 import ONE_ATTEMPT
+from gapwatch.core.time import DAY, HOUR, MINUTE, midnight
+from gapwatch.ga4.api import ONE_ATTEMPT
 from tests.fakes.analytics import refusal
 from tests.fakes.server import CUT_OFF, HANG, Reply
 from tests.fakes.shop import NOW, outage

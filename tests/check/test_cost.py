@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime
 
-from gapwatch.model.time import DAY, HOUR, MINUTE, Window
+from gapwatch.core.time import DAY, HOUR, MINUTE, Window
 from tests.fakes.shop import NOW, outage
 
 

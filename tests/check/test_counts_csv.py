@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gapwatch.model.errors import UsageError
-from gapwatch.model.time import YEARS
-from gapwatch.sources.counts_csv import read_counts
-from gapwatch.sources.spellings import SpellingError, read_numbers, read_times
+from gapwatch.check.backtest.counts_csv import read_counts
+from gapwatch.core.errors import UsageError
+from gapwatch.core.files.spellings import SpellingError, read_numbers, read_times
+from gapwatch.core.time import YEARS
 
 PATH = Path("counts.csv")
 NEW_YORK = ZoneInfo("America/New_York")

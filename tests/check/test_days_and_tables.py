@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from gapwatch.model.time import DAY, HOUR, MINUTE
+from gapwatch.core.time import DAY, HOUR, MINUTE
 from tests.check.conftest import DATASET
 from tests.fakes.events import event, write_table
 from tests.fakes.shop import NOW, outage

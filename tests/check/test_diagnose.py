@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from gapwatch.model.time import DAY, HOUR
+from gapwatch.core.time import DAY, HOUR
 from tests.fakes.shop import NOW, make_shop, outage
 
 BEGAN = datetime.fromisoformat("2026-09-12T12:00:00-04:00")

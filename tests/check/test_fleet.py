@@ -2,8 +2,8 @@
 
 import pytest
 
-from gapwatch.model.time import HOUR
-from gapwatch.workflows.fleet import AT_ONCE
+from gapwatch.core.fleet import AT_ONCE
+from gapwatch.core.time import HOUR
 from tests.fakes.shop import NOW, make_shop, outage
 from tests.fakes.status_feed import FakeStatusFeed
 

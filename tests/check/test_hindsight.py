@@ -2,7 +2,7 @@
 
 import pytest
 
-from gapwatch.model.time import DAY, HOUR, MINUTE
+from gapwatch.core.time import DAY, HOUR, MINUTE
 from tests.fakes.shop import NOW, outage
 
 BEGAN = NOW.replace(second=0) - 2 * HOUR

@@ -5,7 +5,7 @@ from datetime import datetime
 import duckdb
 import pytest
 
-from gapwatch.model.time import DAY, HOUR, MINUTE, to_micros
+from gapwatch.core.time import DAY, HOUR, MINUTE, to_micros
 from tests.fakes.shop import NOW, outage
 
 BEGAN = NOW.replace(second=0)

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gapwatch.model.table import Column
-from gapwatch.model.time import DAY, HOUR, MINUTE
+from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.warehouse.local.writes import save_rows
+from gapwatch.warehouse.table import Column
 
 NOON = datetime(2026, 9, 15, 12, tzinfo=UTC)
 TABLE = "p.ads.insights"

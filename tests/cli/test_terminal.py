@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gapwatch.cli.terminal import wrapped
+from gapwatch.core.terminal import wrapped
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.events import event, write_table
 from tests.fakes.server import HANG
@@ -80,7 +80,7 @@ def test_ctrl_c_ends_a_wait_and_gives_the_cursor_back(configure, tmp_path):
 
 
 def test_a_line_printed_during_progress_replaces_the_bar():
-    script = "from gapwatch.cli import output\nwith output.progress('Working'): output.say('A line')"
+    script = "from gapwatch.core import output\nwith output.progress('Working'): output.say('A line')"
     before, after = on_terminal(sys.executable, "-c", script)[1].split("A line\r\n")
     assert before.endswith("\x1b[2K")
     assert "Working" in after

@@ -3,7 +3,7 @@
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.model.errors import GapwatchError
+from gapwatch.core.errors import GapwatchError
 
 SECRET = "xoxb-very-secret"
 CLEAN = "properties:\n  - name: café\n    dataset: my-project.analytics_1\n    events: [purchase]\n"

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from gapwatch.model.assessment import Trace
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.time import Window
-from gapwatch.render.buckets import fit
-from gapwatch.render.charts import trace_png, trace_svg
-from gapwatch.render.terminal_chart import terminal_chart
+from gapwatch.core.charts.blocks import terminal_chart
+from gapwatch.core.charts.fit import fit
+from gapwatch.core.charts.pictures import trace_png, trace_svg
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import Window
 
 ZONE = ZoneInfo("Asia/Kathmandu")
 MIDNIGHT = datetime.fromisoformat("2026-08-31T18:15Z")

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gapwatch.config.detection import FixedRule
-from gapwatch.model.finding import TOTAL, Subject
-from gapwatch.model.series import BUCKET, Series
-from gapwatch.model.time import DAY, HOUR, Window, parse_zone
-from gapwatch.monitor.stream import HISTORY, Stream, Tuning
+from gapwatch.core.series import BUCKET, Series
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import DAY, HOUR, Window, parse_zone
+from gapwatch.detect.stream import HISTORY, Stream, Tuning
 from tests.fakes.counts import APPS, Counts, alerts_of
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from gapwatch.config.detection import FixedRule, Sensitivity
-from gapwatch.model.finding import TOTAL, FindingKind, Severity, Subject
-from gapwatch.model.incident import Change, Ending
-from gapwatch.model.time import DAY, HOUR, MINUTE, Window
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import DAY, HOUR, MINUTE, Window
+from gapwatch.core.verdict import Severity
+from gapwatch.findings.finding import FindingKind
+from gapwatch.incidents.incident import Change, Ending
 from tests.fakes.counts import APPS, Counts
 
 PURCHASE, IOS = Subject("purchase"), Subject(platform="IOS")

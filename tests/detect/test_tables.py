@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.incident import Ending
-from gapwatch.model.series import Series
-from gapwatch.model.time import DAY, HOUR
-from gapwatch.monitor.stream import Stream, Tuning
+from gapwatch.core.series import Series
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY, HOUR
+from gapwatch.detect.stream import Stream, Tuning
+from gapwatch.incidents.incident import Ending
 from tests.fakes.counts import Counts, alerts_of
 
 MONDAY = datetime(2026, 6, 1, tzinfo=UTC)

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from google.cloud.bigquery import SchemaField
 
-from gapwatch.model.errors import GapwatchError, NotFoundError
-from gapwatch.model.time import to_micros
+from gapwatch.core.errors import GapwatchError, NotFoundError
+from gapwatch.core.time import to_micros
 from gapwatch.warehouse import pricing
 from gapwatch.warehouse.bigquery import client
 from gapwatch.warehouse.bigquery.resources import columns_of, schema_of

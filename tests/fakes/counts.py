@@ -5,12 +5,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from gapwatch.core.series import BUCKET, Series
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import midnight
 from gapwatch.demo.traffic import Traffic
-from gapwatch.model.finding import TOTAL, Subject
-from gapwatch.model.series import BUCKET, Series
-from gapwatch.model.time import midnight
-from gapwatch.monitor.replay import replay
-from gapwatch.monitor.stream import Stream, Tuning
+from gapwatch.detect.stream import Stream, Tuning
+from gapwatch.incidents.replay import replay
 
 WATCHED = ("page_view", "add_to_cart", "purchase")
 APPS = {"WEB": 0.7, "IOS": 0.2, "ANDROID": 0.1}

@@ -9,7 +9,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gapwatch.model.time import parse_zone, to_micros
+from gapwatch.core.time import parse_zone, to_micros
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.local.writes import save_rows
 

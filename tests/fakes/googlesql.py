@@ -16,11 +16,11 @@ from zetasql.api import Analyzer, TypeFactory
 from zetasql.core import wasm_client
 from zetasql.core.local_service import ZetaSqlLocalService, local_service_pb2
 
-from gapwatch.model.table import Column
-from gapwatch.model.time import EPOCH, from_micros, to_micros
+from gapwatch.core.time import EPOCH, from_micros, to_micros
 from gapwatch.warehouse.bigquery.client import TABLE_IN_SQL
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.protocol import Query
+from gapwatch.warehouse.table import Column
 
 SUFFIX = Column("_TABLE_SUFFIX", "STRING")
 EVENTS_TABLE = re.compile(r".*\.events_(intraday_|fresh_)?(\d{8}|\d*\*)")

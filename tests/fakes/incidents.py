@@ -3,8 +3,10 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from gapwatch.model.finding import Finding, FindingKind, Severity, Subject, Verdict
-from gapwatch.model.incident import Change, Ending, Incident, Transition
+from gapwatch.core.subject import Subject
+from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.incidents.incident import Change, Ending, Incident, Transition
 
 # A Tuesday, 14:00 in New York.
 START = datetime.fromisoformat("2026-09-15T18:00:00Z")

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from gapwatch.core.time import Window
 from gapwatch.demo.shop import Fault, Shop
 from gapwatch.demo.traffic import Traffic
-from gapwatch.model.time import Window
 
 # A Tuesday, 11:00 in New York.
 NOW = datetime.fromisoformat("2026-09-15T15:00:30Z")

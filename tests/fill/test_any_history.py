@@ -5,7 +5,7 @@ from operator import attrgetter
 
 import pytest
 
-from gapwatch.model.time import HOUR, from_micros
+from gapwatch.core.time import HOUR, from_micros
 from tests.fakes.server import LOSE_REPLY, Reply
 
 ROUNDS = 20

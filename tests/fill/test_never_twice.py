@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.model.time import HOUR
-from gapwatch.services import http
-from gapwatch.state.ledger import filled_events
+from gapwatch.core import http
+from gapwatch.core.time import HOUR
+from gapwatch.fill.controls import pause
+from gapwatch.state.fill_sends import filled_events
 from gapwatch.state.store import read_store
-from gapwatch.workflows.fill.controls import pause
 from tests.fakes.measurement import SECRET
 from tests.fakes.server import CUT_OFF, HANG, LOSE_REPLY, Reply
 from tests.fakes.storage import BUCKET, FakeStorage

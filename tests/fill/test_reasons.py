@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gapwatch.model.fill import Reason
-from gapwatch.model.time import MINUTE
+from gapwatch.core.time import MINUTE
+from gapwatch.fill.entry import Reason
 from tests.fakes import shopify
 from tests.fakes.server import Reply
 from tests.fill.world import DOCS

@@ -1,6 +1,6 @@
 import pytest
 
-from gapwatch.model.time import HOUR, to_micros
+from gapwatch.core.time import HOUR, to_micros
 
 BOTH = {"refunds": True, "cancellations": True}
 

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.time import HOUR
-from gapwatch.workflows.fill.probe import probe
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.time import HOUR
+from gapwatch.fill.probe import probe
 
 
 def send_and_wait(world, count, hours=73):

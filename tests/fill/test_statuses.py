@@ -2,7 +2,7 @@ import csv
 import io
 import sqlite3
 
-from gapwatch.model.time import HOUR, from_micros, to_micros
+from gapwatch.core.time import HOUR, from_micros, to_micros
 from tests.fakes import events, shopify
 from tests.fakes.measurement import SECRET
 

@@ -4,10 +4,11 @@ from datetime import date, datetime
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.model.finding import Finding, FindingKind, Severity, Verdict
-from gapwatch.model.incident import Incident
-from gapwatch.model.time import HOUR, MINUTE, Window
-from gapwatch.state import incidents
+from gapwatch.core.time import HOUR, MINUTE, Window
+from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import Incident
 from gapwatch.state.store import open_store
 from tests.fakes.analytics import FakeAnalytics, refusal
 from tests.fakes.bigquery import FakeBigQuery

@@ -8,7 +8,7 @@ from operator import attrgetter
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from gapwatch.model.time import DAY, HOUR, MINUTE, from_micros, to_micros
+from gapwatch.core.time import DAY, HOUR, MINUTE, from_micros, to_micros
 from tests.fakes import events, shopify
 from tests.fakes.measurement import SECRET
 

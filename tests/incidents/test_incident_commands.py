@@ -3,12 +3,12 @@ from datetime import timedelta
 
 import pytest
 
-from gapwatch.model.assessment import Evidence, Outcome, Step
-from gapwatch.model.errors import UsageError
-from gapwatch.model.finding import Verdict
-from gapwatch.model.incident import Change
-from gapwatch.model.time import Window
-from gapwatch.workflows.incidents import records
+from gapwatch.core.errors import UsageError
+from gapwatch.core.time import Window
+from gapwatch.core.verdict import Verdict
+from gapwatch.incidents import records
+from gapwatch.incidents.assessment import Evidence, Outcome, Step
+from gapwatch.incidents.incident import Change
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.server import Reply
 

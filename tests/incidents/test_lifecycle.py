@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from gapwatch.model.assessment import Assessment, Evidence, Outcome, Step
-from gapwatch.model.finding import Finding, FindingKind, Severity, Verdict
-from gapwatch.model.incident import Change, Ending
-from gapwatch.monitor.lifecycle import accept, step
+from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.incidents.assessment import Assessment, Evidence, Outcome, Step
+from gapwatch.incidents.incident import Change, Ending
+from gapwatch.incidents.lifecycle import accept, step
 from tests.fakes.counts import Counts
 
 PARTS = [{"platform": "WEB"}, {"platform": "IOS"}, {"event": "page_view"}]

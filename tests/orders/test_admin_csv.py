@@ -10,12 +10,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gapwatch.model.errors import UsageError
-from gapwatch.model.order import Item, Refund
-from gapwatch.model.time import EPOCH, Window
-from gapwatch.sources.orders import admin_csv
-from gapwatch.sources.orders.attributes import AttributeReader
-from gapwatch.sources.orders.book import Request
+from gapwatch.core.errors import UsageError
+from gapwatch.core.time import EPOCH, Window
+from gapwatch.orders import admin_csv
+from gapwatch.orders.attributes import AttributeReader
+from gapwatch.orders.book import Request
+from gapwatch.orders.order import Item, Refund
 from tests.fakes.events import purchase
 from tests.fakes.orders_csv import rows_of, write_orders
 

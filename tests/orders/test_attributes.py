@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gapwatch.model.order import Campaign, Consent
-from gapwatch.sources.orders.attributes import AttributeReader, Visitor
+from gapwatch.orders.attributes import AttributeReader, Visitor
+from gapwatch.orders.order import Campaign, Consent
 
 COOKIE, CLIENT, SESSION = "GA1.1.503.1655484192", "503.1655484192", "1772111040"
 OLD_SESSION, NEW_SESSION = f"GS1.1.{SESSION}.1.1.1772111999.0.0.0", f"GS2.1.s{SESSION}$o2$g1$t0$j60$l0$h0"

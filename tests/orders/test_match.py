@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gapwatch.model.order import Amounts, Order, Purchase
-from gapwatch.model.time import Window
-from gapwatch.revenue.identity import IdFormat, spellings
-from gapwatch.revenue.match import Fit, Reason, match
-from gapwatch.revenue.value import Part, ValueBasis
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.identity import IdFormat, spellings
+from gapwatch.orders.matching.match import Fit, Reason, match
+from gapwatch.orders.matching.value import Part, ValueBasis
+from gapwatch.orders.order import Amounts, Order, Purchase
 
 START = datetime.fromisoformat("2026-09-01T00:00Z")
 ALWAYS = Window(START - timedelta(days=99), START + timedelta(days=99))

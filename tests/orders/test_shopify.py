@@ -6,14 +6,14 @@ import time_machine
 
 from gapwatch.config.load import load
 from gapwatch.config.orders import Shopify
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.order import Amounts, Campaign, Consent
-from gapwatch.model.time import Window
-from gapwatch.services.http import TransientError
-from gapwatch.services.shopify import ShopifyClient
-from gapwatch.sources.orders import shopify as source
-from gapwatch.sources.orders.shopify_queries import SCOPES
-from gapwatch.workflows import orders as workflow
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.http import TransientError
+from gapwatch.core.time import Window
+from gapwatch.orders import read as workflow
+from gapwatch.orders.order import Amounts, Campaign, Consent
+from gapwatch.orders.shopify import reader as source
+from gapwatch.orders.shopify.client import ShopifyClient
+from gapwatch.orders.shopify.queries import SCOPES
 from tests.fakes import shopify as fake
 from tests.fakes.events import purchase
 from tests.fakes.server import CUT_OFF, HANG, Reply

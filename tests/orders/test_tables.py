@@ -8,15 +8,15 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.order import Campaign, Consent, Item, Purchase
-from gapwatch.model.table import Column
-from gapwatch.model.time import Window
-from gapwatch.sources.ga4_export.purchases import read_purchases
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.time import Window
+from gapwatch.ga4.connect import open_export
+from gapwatch.ga4.purchases import read_purchases
+from gapwatch.orders.order import Campaign, Consent, Item, Purchase
+from gapwatch.orders.read import read_orders
 from gapwatch.warehouse.local.writes import save_rows
 from gapwatch.warehouse.protocol import Query
-from gapwatch.workflows.connect import open_export
-from gapwatch.workflows.orders import read_orders
+from gapwatch.warehouse.table import Column
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.events import event, purchase, write_days
 from tests.fakes.googlesql import assert_same_rows

@@ -5,8 +5,8 @@ import duckdb
 import pytest
 
 from gapwatch.config.load import load
+from gapwatch.setup.sql.queries import Target, property_queries
 from gapwatch.warehouse.protocol import Query
-from gapwatch.workflows.queries import Target, property_queries
 from tests.fakes.events import event, write_days, write_table
 from tests.fakes.googlesql import assert_same_rows, evaluate
 

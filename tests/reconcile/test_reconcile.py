@@ -5,9 +5,9 @@ from decimal import Decimal
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.state import incidents
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.records import record
 from gapwatch.state.store import open_store
-from gapwatch.workflows.incidents.records import record
 from tests.fakes.events import event, purchase
 from tests.fakes.incidents import incident
 from tests.fakes.orders_csv import rows_of

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gapwatch.config.load import validate
-from gapwatch.model.time import Window
+from gapwatch.core.time import Window
+from gapwatch.ga4.connect import open_export
+from gapwatch.recover.run import Options, recover
+from gapwatch.setup.sql.queries import Target, property_queries
 from gapwatch.warehouse.protocol import Query
-from gapwatch.workflows.connect import open_export
-from gapwatch.workflows.queries import Target, property_queries
-from gapwatch.workflows.recover.run import Options, recover
 from tests.fakes import events, sgtm
 from tests.fakes.googlesql import assert_same_rows, assert_valid
 from tests.fakes.outage import EXPORT, HISTORY, NOW, VIEW

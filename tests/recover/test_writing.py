@@ -8,12 +8,12 @@ import pytest
 import time_machine
 
 from gapwatch.config.load import load
-from gapwatch.sources.shadow import purchases
-from gapwatch.state import incidents
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.records import record
+from gapwatch.recover.run import Options
+from gapwatch.recover.scope import of_window
+from gapwatch.recover.shadow import purchases
 from gapwatch.state.store import open_store
-from gapwatch.workflows.incidents.records import record
-from gapwatch.workflows.recover.run import Options
-from gapwatch.workflows.recover.scope import of_window
 from tests.fakes import sgtm
 from tests.fakes.bigquery import error, impatient
 from tests.fakes.incidents import changed, incident

@@ -1,7 +1,7 @@
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.state import incidents
+from gapwatch.incidents import storage as incidents
 from gapwatch.state.store import open_store
 from tests.fakes.bigquery import FakeBigQuery
 

@@ -4,8 +4,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from gapwatch.model.finding import FindingKind, Verdict
-from gapwatch.services.ga4 import ONE_ATTEMPT
+from gapwatch.core.verdict import Verdict
+from gapwatch.findings.finding import FindingKind
+from gapwatch.ga4.api import ONE_ATTEMPT
 from gapwatch.warehouse.protocol import Query
 from tests.fakes.analytics import refusal
 from tests.fakes.annotations import FakeAnnotations

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
+from gapwatch.core.time import Window
 from gapwatch.demo import records
-from gapwatch.model.time import Window
 from tests.fakes.shop import NOW, make_shop, outage
 
 START = NOW.replace(second=0)

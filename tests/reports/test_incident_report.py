@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from gapwatch.model.assessment import Evidence
-from gapwatch.model.finding import FindingKind, Verdict
-from gapwatch.model.incident import Change, Ending, GoogleStatus, Settlement
-from gapwatch.model.table import Table
+from gapwatch.core.verdict import Verdict
+from gapwatch.findings.finding import FindingKind
+from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.incident import Change, Ending, GoogleStatus, Settlement
+from gapwatch.warehouse.table import Table
 from tests.fakes.incidents import END, NOW, changed, drop, incident, resolved
 
 LATER = END + timedelta(hours=1)

@@ -1,7 +1,7 @@
 import pytest
 
+from gapwatch.core.time import DAY, Window
 from gapwatch.demo import records
-from gapwatch.model.time import DAY, Window
 from tests.fakes.analytics import FakeAnalytics, refusal
 from tests.fakes.shop import NOW, make_shop
 from tests.fakes.slack import FakeSlack

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.model.progress import unreported
-from gapwatch.model.time import HOUR, Window
-from gapwatch.workflows.sgtm import Logs
+from gapwatch.core.progress import unreported
+from gapwatch.core.time import HOUR, Window
+from gapwatch.sgtm.read import Logs
 from tests.fakes.sgtm import MEASUREMENT_ID, START
 
 

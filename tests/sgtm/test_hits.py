@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gapwatch.model.errors import UsageError
-from gapwatch.model.order import Campaign, Consent, Item
-from gapwatch.model.time import DAY, Window, to_micros
-from gapwatch.sources.sgtm import wire
-from gapwatch.sources.sgtm.entries import request_of
-from gapwatch.sources.sgtm.traffic import HitReader
-from gapwatch.sources.shadow.events import event_rows
+from gapwatch.core.errors import UsageError
+from gapwatch.core.time import DAY, Window, to_micros
+from gapwatch.orders.order import Campaign, Consent, Item
+from gapwatch.recover.shadow.events import event_rows
+from gapwatch.sgtm import wire
+from gapwatch.sgtm.entries import request_of
+from gapwatch.sgtm.traffic import HitReader
 from tests.fakes.sgtm import (
     CLIENT_ID,
     MEASUREMENT_ID,

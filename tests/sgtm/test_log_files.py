@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gapwatch.model.errors import UsageError
-from gapwatch.model.progress import unreported
-from gapwatch.model.time import DAY
-from gapwatch.sources.sgtm.file import LogFile
+from gapwatch.core.errors import UsageError
+from gapwatch.core.progress import unreported
+from gapwatch.core.time import DAY
+from gapwatch.sgtm.file import LogFile
 from tests.fakes.sgtm import START, hit, logger_entry, minute, request_entry, write_log
 
 # Several chunks' worth, with brackets and accents in the text.

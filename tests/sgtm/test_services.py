@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.table import Column
-from gapwatch.model.time import DAY, HOUR, Window
-from gapwatch.services import cloud_logging
-from gapwatch.sources.sgtm.sink import sink_query
-from gapwatch.workflows import sgtm
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.time import DAY, HOUR, Window
+from gapwatch.sgtm import cloud_logging
+from gapwatch.sgtm import read as sgtm
+from gapwatch.sgtm.sink import sink_query
+from gapwatch.warehouse.table import Column
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.googlesql import assert_same_rows
 from tests.fakes.server import CUT_OFF, HANG, Reply

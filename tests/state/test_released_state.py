@@ -3,10 +3,10 @@
 import gzip
 from pathlib import Path
 
+from gapwatch.alerts import alerting, repeats
 from gapwatch.config.load import load
-from gapwatch.state import incidents, tallies
+from gapwatch.incidents import storage as incidents
 from gapwatch.state.store import open_store
-from gapwatch.workflows.alerts import alerting
 from tests.fakes.incidents import END
 
 RELEASED = gzip.decompress(Path(__file__).with_name("state_v1.db.gz").read_bytes())
@@ -25,7 +25,7 @@ def test_state_of_version_1_opens_whole(configure, gapwatch, tmp_path):
     printed = []
     with open_store(config) as store:
         assert incidents.latest_evidence(store, "id-acme").traces[0].expected == (2.5, 3.0)
-        assert tallies.count_failure(store, "check", "acme") == 2
+        assert repeats.count_failure(store, "check", "acme") == 2
         assert alerting.rearm(store, "acme", "unseen")
         alerting.flush(config, store, END, printed.append)
     assert [message.splitlines()[0][2:] for message in printed] == [

@@ -9,16 +9,20 @@ import numpy as np
 import pytest
 import time_machine
 
-from gapwatch.model.assessment import Evidence, Outcome, Step, Trace
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import TOTAL, Verdict
-from gapwatch.model.incident import Change, Ending, GoogleStatus, Incident
-from gapwatch.model.table import Column, Table
-from gapwatch.services import storage
-from gapwatch.state import incidents, lease, store, tallies
+from gapwatch.alerts import repeats
+from gapwatch.alerts.probe import probe_state
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.verdict import Verdict
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.assessment import Evidence, Outcome, Step
+from gapwatch.incidents.incident import Change, Ending, GoogleStatus, Incident
+from gapwatch.state import cloud_storage as storage
+from gapwatch.state import lease, store
 from gapwatch.state.documents import decode, encode
 from gapwatch.state.store import open_store, read_store
-from gapwatch.workflows.alerts.probe import probe_state
+from gapwatch.warehouse.table import Column, Table
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.server import CUT_OFF, HANG, LOSE_REPLY, Reply
 
@@ -34,7 +38,7 @@ EVIDENCE = Evidence(
 
 def count(config):
     with open_store(config) as held:
-        return tallies.count_failure(held, "check", "acme")
+        return repeats.count_failure(held, "check", "acme")
 
 
 def edited(content, statement):
@@ -86,7 +90,7 @@ def test_a_document_is_readable_with_fields_missing_or_added():
 
 def test_a_snapshot_creates_nothing_and_keeps_nothing(place):
     with read_store(place.config) as copy:
-        tallies.count_failure(copy, "check", "acme")
+        repeats.count_failure(copy, "check", "acme")
         copy.persist()
     assert place.listing() == []
     assert count(place.config) == 1
@@ -94,9 +98,9 @@ def test_a_snapshot_creates_nothing_and_keeps_nothing(place):
 
 def test_an_exception_drops_only_what_was_not_persisted(place):
     with pytest.raises(KeyError), open_store(place.config) as held:
-        tallies.count_failure(held, "check", "acme")
+        repeats.count_failure(held, "check", "acme")
         held.persist()
-        tallies.count_failure(held, "check", "acme")
+        repeats.count_failure(held, "check", "acme")
         raise KeyError
     assert count(place.config) == 2
 
@@ -127,14 +131,14 @@ def test_state_from_before_a_migration_gains_it_and_keeps_its_rows(place, tmp_pa
     from gapwatch.state import migrations
 
     count(place.config)
-    script = tmp_path / "002_later.sql"
+    script = tmp_path / "099_later.sql"
     script.write_text("ALTER TABLE failures ADD COLUMN note TEXT DEFAULT 'new'; CREATE TABLE later (x);")
-    monkeypatch.setitem(migrations.SCRIPTS, script.stem, script)
-    monkeypatch.setattr(migrations, "SCHEMA_VERSION", 2)
+    monkeypatch.setitem(migrations.STEPS, script.stem, script)
+    monkeypatch.setattr(migrations, "SCHEMA_VERSION", 99)
     for opener in (read_store, open_store, open_store):
         with opener(place.config) as held:
             assert held.db.execute("SELECT runs, note FROM failures").fetchall() == [(1, "new")]
-            assert held.db.execute("PRAGMA user_version").fetchone() == (2,)
+            assert held.db.execute("PRAGMA user_version").fetchone() == (99,)
 
 
 def test_a_migration_that_fails_changes_nothing(local, tmp_path, monkeypatch):
@@ -142,9 +146,9 @@ def test_a_migration_that_fails_changes_nothing(local, tmp_path, monkeypatch):
 
     count(local.config)
     before = local.read()
-    script = tmp_path / "002_later.sql"
+    script = tmp_path / "099_later.sql"
     script.write_text("DROP TABLE failures; SELECT nonsense;")
-    monkeypatch.setitem(migrations.SCRIPTS, script.stem, script)
+    monkeypatch.setitem(migrations.STEPS, script.stem, script)
     with pytest.raises(GapwatchError):
         count(local.config)
     assert local.read() == before
@@ -203,7 +207,7 @@ def test_state_written_behind_the_lease_is_not_overwritten(remote):
     count(remote.config)
     with pytest.raises(GapwatchError, match="took over"), open_store(remote.config) as held:
         remote.write(theirs := edited(remote.read(), "UPDATE failures SET runs = 7"))
-        tallies.count_failure(held, "check", "acme")
+        repeats.count_failure(held, "check", "acme")
     assert remote.read() == theirs
 
 
@@ -211,7 +215,7 @@ def test_unchanged_state_is_not_uploaded(remote):
     count(remote.config)
     before = dict(remote.storage.objects)
     with open_store(remote.config) as held:
-        tallies.clear_failures(held, "check", "another")
+        repeats.clear_failures(held, "check", "another")
     assert remote.storage.objects == before
 
 

@@ -3,13 +3,13 @@
 import pytest
 
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError, NotFoundError
-from gapwatch.model.table import Column
-from gapwatch.model.time import EPOCH, from_micros
+from gapwatch.core.errors import GapwatchError, NotFoundError
+from gapwatch.core.time import EPOCH, from_micros
 from gapwatch.warehouse.bigquery import client
 from gapwatch.warehouse.connect import connect_bigquery
 from gapwatch.warehouse.pricing import MIB, bytes_billed, cost_usd
 from gapwatch.warehouse.protocol import Query
+from gapwatch.warehouse.table import Column
 from tests.fakes.bigquery import error, impatient
 from tests.fakes.events import event, write_table
 from tests.fakes.server import CUT_OFF, HANG, Reply

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gapwatch.config.root import Config
-from gapwatch.workflows.queries import Target, property_queries
+from gapwatch.setup.sql.queries import Target, property_queries
 from tests.fakes.events import event, write_days
 from tests.fakes.googlesql import assert_same_rows
 

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gapwatch.model.errors import GapwatchError, NotFoundError, UsageError
+from gapwatch.core.errors import GapwatchError, NotFoundError, UsageError
 from gapwatch.warehouse.connect import connect_export_files
 from gapwatch.warehouse.protocol import Query
 from tests.fakes.events import event, write_table

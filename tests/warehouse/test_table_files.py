@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 import duckdb
 import pytest
 
-from gapwatch.model.errors import GapwatchError
+from gapwatch.core.errors import GapwatchError
 from gapwatch.warehouse.connect import connect_table_files
 from gapwatch.warehouse.protocol import Query
 

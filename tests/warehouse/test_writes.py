@@ -5,10 +5,10 @@ from decimal import Decimal
 
 import pytest
 
-from gapwatch.model.errors import GapwatchError, NotFoundError
-from gapwatch.model.table import Column
+from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.warehouse.connect import connect_folders
 from gapwatch.warehouse.protocol import InvalidQueryError, Query
+from gapwatch.warehouse.table import Column
 from tests.fakes.googlesql import assert_valid
 
 TABLE = "p.out.t"

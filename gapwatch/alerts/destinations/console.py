@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from threading import Lock
 
-from gapwatch.notify.sender import Parcel, Sender
+from gapwatch.alerts.destinations.sender import Parcel, Sender
 
 Printer = Callable[[str], object]
 _printing = Lock()

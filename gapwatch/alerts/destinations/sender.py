@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from gapwatch.model.alert import Alert
-from gapwatch.model.incident import Notice
-from gapwatch.render.message_parts import Message
+from gapwatch.alerts.alert import Alert
+from gapwatch.alerts.message_parts import Message
+from gapwatch.incidents.incident import Notice
 
 TIMEOUT_SECONDS = 10
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from http.client import HTTPException
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from gapwatch.alerts.destinations.sender import TIMEOUT_SECONDS, Parcel, Sender
+from gapwatch.alerts.destinations.slack_layout import payload
 from gapwatch.config.alerts import Slack
 from gapwatch.config.root import Endpoints
 from gapwatch.config.section import is_loopback
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.watchdog import within
-from gapwatch.notify.sender import TIMEOUT_SECONDS, Parcel, Sender
-from gapwatch.notify.slack_layout import payload
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.watchdog import within
 
 if TYPE_CHECKING:
     from slack_sdk import WebClient, WebhookClient

@@ -4,8 +4,8 @@ import textwrap
 from html import escape
 from typing import Any
 
-from gapwatch.notify.sender import Parcel
-from gapwatch.render.message_parts import Line, one_line
+from gapwatch.alerts.destinations.sender import Parcel
+from gapwatch.alerts.message_parts import Line, one_line
 
 SECTION_LIMIT = 3000
 TEXT_LIMIT = 4000

@@ -1,10 +1,10 @@
 """Alerts as JSON, for anything that is not Slack."""
 
+from gapwatch.alerts.destinations.sender import TIMEOUT_SECONDS, Parcel, Sender
 from gapwatch.config.alerts import Webhook
 from gapwatch.config.root import Endpoints
-from gapwatch.model.errors import GapwatchError
-from gapwatch.notify.sender import TIMEOUT_SECONDS, Parcel, Sender
-from gapwatch.render.incident_json import notice_json, transition_json
+from gapwatch.core.errors import GapwatchError
+from gapwatch.incidents.public_json import notice_json, transition_json
 
 
 def connect(settings: Webhook, _: Endpoints) -> Sender:
@@ -16,7 +16,7 @@ class JsonWebhook(Sender):
         self.address = url
 
     def send(self, parcel: Parcel) -> None:
-        from gapwatch.services import http
+        from gapwatch.core import http
 
         body = {
             "text": str(parcel.message),

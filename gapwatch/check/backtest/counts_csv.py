@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gapwatch.model.errors import UsageError
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.series import BUCKET, Floats, Series
-from gapwatch.model.time import DAY
-from gapwatch.sources.spreadsheet import Layout, Sheet, is_in_repeated_hour, read_sheet
+from gapwatch.core.errors import UsageError
+from gapwatch.core.files.spreadsheet import Layout, Sheet, is_in_repeated_hour, read_sheet
+from gapwatch.core.series import BUCKET, Floats, Series
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY
 
 LAYOUT = Layout("a CSV of timestamp,count", ("timestamp", "count"), (), max_megabytes=100, max_lines=1_200_000)
 BUCKET_SECONDS = int(BUCKET.total_seconds())

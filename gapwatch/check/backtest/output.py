@@ -3,13 +3,16 @@
 from datetime import datetime
 from typing import Any
 
-from gapwatch.model.finding import TOTAL, Finding, FindingKind, Subject
-from gapwatch.model.incident import Ending, Incident
-from gapwatch.model.time import DAY, Window
-from gapwatch.monitor.replay import Alert, Backtest
-from gapwatch.render.incident_json import finding_json
-from gapwatch.render.text import counted, length, local_time
-from gapwatch.render.wording import PLATFORMS
+from gapwatch.core import output
+from gapwatch.core.output import Format
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.text import counted, length, local_time
+from gapwatch.core.time import DAY, Window
+from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.incidents.incident import Ending, Incident
+from gapwatch.incidents.public_json import finding_json
+from gapwatch.incidents.replay import Alert, Backtest
+from gapwatch.incidents.wording import PLATFORMS
 
 HEADER = ("Alert at", "What", "Severity", "Seen after", "Lasted", "Missing")
 NUMBERS = HEADER[3:]
@@ -57,8 +60,8 @@ def rows(result: Backtest) -> list[tuple[str, ...]]:
 
 
 def page(result: Backtest) -> str:
-    from gapwatch.render.charts import trace_svg
-    from gapwatch.render.pages import render_page
+    from gapwatch.core.charts.pictures import trace_svg
+    from gapwatch.core.pages import render_page
 
     def chart(subject: Subject, window: Window) -> str:
         # A part has no finding of its own when everything fell.
@@ -78,6 +81,7 @@ def page(result: Backtest) -> str:
             close_ups.append((f"{row[0]}: {row[1]}", chart(first.subject, around)))
     seen = [subject for subject in result.stream.series if subject == TOTAL or subject not in result.stream.never_seen]
     return render_page(
+        "gapwatch.check.backtest",
         "backtest",
         result=result,
         summary=summary(result),
@@ -124,3 +128,15 @@ def _lasted(incident: Incident) -> str:
     if incident.ending is Ending.NEW_NORMAL:
         return "new normal"
     return length(incident.ended_at - incident.started_at) if incident.ended_at else "still open"
+
+
+def report_alerts(result: Backtest, output_format: Format) -> None:
+    if output_format is Format.JSON:
+        output.print_json(document(result))
+        return
+    output.say(f"{result.name}: {summary(result)}.", "bold")
+    if result.alerts:
+        output.print_table(HEADER, rows(result), right=NUMBERS)
+        output.say(legend(result), "dim")
+    for note in result.notes:
+        output.say(note, "dim")

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.errors import UsageError
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.memo import Memo
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.series import BUCKET
-from gapwatch.model.time import DAY, Window, parse_time
-from gapwatch.monitor import delivery
-from gapwatch.monitor.replay import Backtest, replay
-from gapwatch.monitor.stream import ENOUGH_HISTORY, HISTORY, Stream, Tuning
-from gapwatch.render.text import local_time
+from gapwatch.core.errors import UsageError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.series import BUCKET
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.text import local_time
+from gapwatch.core.time import DAY, Window, parse_time
+from gapwatch.detect import lag as delivery
+from gapwatch.detect.stream import ENOUGH_HISTORY, HISTORY, Stream, Tuning
+from gapwatch.incidents.replay import Backtest, replay
+from gapwatch.state.memo import Memo
 
 USUAL_LENGTH = 90 * DAY
 LONGEST = 731 * DAY
@@ -28,7 +28,7 @@ def backtest_counts(
     path: Path, zone: tzinfo, start: str | None, end: str | None, progress: Progress = unreported
 ) -> Backtest:
     """Judge a CSV of counts as a property's total. `start` and `end` are as the user typed them."""
-    from gapwatch.sources.counts_csv import read_counts
+    from gapwatch.check.backtest.counts_csv import read_counts
 
     series = read_counts(path, zone)
     first, last = (parse_time(text, zone) if text else None for text in (start, end))
@@ -47,12 +47,12 @@ def backtest_entry(
 ) -> Backtest:
     """Judge a property or a table with its own settings. It reads the cache, and writes nothing."""
     # These load the warehouse's libraries, which a CSV does without.
+    from gapwatch.check.assess import stream_of
+    from gapwatch.check.history import load_history
+    from gapwatch.check.previous_state import Recalled, cache_source, recall
+    from gapwatch.ga4.connect import moment_of
     from gapwatch.state.cache import open_cache
     from gapwatch.state.store import read_store
-    from gapwatch.workflows.assess import stream_of
-    from gapwatch.workflows.connect import moment_of
-    from gapwatch.workflows.history import load_history
-    from gapwatch.workflows.recall import Recalled, cache_source, recall
 
     first, last = (moment_of(config, entry, text) if text else None for text in (start, end))
     _require_order(first, last)

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from rich.table import Table
 from rich.text import Text
 
-from gapwatch.cli import output, terminal
-from gapwatch.cli.views import verdict_style
+from gapwatch.check.diagnose.run import Diagnosis
+from gapwatch.check.output import verdict_style
+from gapwatch.check.public_json import assessment_json
 from gapwatch.config.root import Config
-from gapwatch.model.assessment import Assessment, Outcome, Trace
-from gapwatch.model.finding import TOTAL, Verdict
-from gapwatch.model.time import parse_zone
-from gapwatch.render import advice, wording
-from gapwatch.render.assessment_json import assessment_json
-from gapwatch.render.terminal_chart import terminal_chart
-from gapwatch.render.text import local_time, printable
-from gapwatch.workflows.diagnose import Diagnosis
+from gapwatch.core import output, terminal
+from gapwatch.core.charts.blocks import terminal_chart
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.text import local_time, printable
+from gapwatch.core.time import parse_zone
+from gapwatch.core.verdict import Verdict
+from gapwatch.incidents import advice, wording
+from gapwatch.incidents.assessment import Assessment, Outcome
 
 OUTCOMES = {
     Outcome.OK: Text("ok", "green"),

@@ -4,22 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from gapwatch.check.assess import Assessed, assess, follow_up, unknown
+from gapwatch.check.previous_state import cache_source, recall
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.assessment import Assessment, Outcome, Step, Trace
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.finding import TOTAL, Verdict
-from gapwatch.model.incident import Incident
-from gapwatch.model.memo import Memo
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import DAY, HOUR, MINUTE, Window, parse_zone
-from gapwatch.monitor.stream import HISTORY
+from gapwatch.core import fleet
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import DAY, HOUR, MINUTE, Window, parse_zone
+from gapwatch.core.verdict import Verdict
+from gapwatch.detect.stream import HISTORY
+from gapwatch.ga4.connect import moment_of
+from gapwatch.incidents.assessment import Assessment, Outcome, Step
+from gapwatch.incidents.incident import Incident
 from gapwatch.state.cache import open_cache
+from gapwatch.state.memo import Memo
 from gapwatch.state.store import read_store
-from gapwatch.workflows import fleet
-from gapwatch.workflows.assess import Assessed, assess, follow_up, unknown
-from gapwatch.workflows.connect import moment_of
-from gapwatch.workflows.recall import cache_source, recall
 
 DAYS_CHARTED = 14
 

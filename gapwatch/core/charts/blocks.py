@@ -4,9 +4,9 @@ from datetime import datetime, timedelta, tzinfo
 
 from rich.text import Text
 
-from gapwatch.model.assessment import Trace
-from gapwatch.render.buckets import fit, per_bucket
-from gapwatch.render.text import printable
+from gapwatch.core.charts.fit import fit, per_bucket
+from gapwatch.core.series import Trace
+from gapwatch.core.text import printable
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 EXPECTED, MISSING, NO_DATA = "·", "░", "?"

@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import timedelta
 from statistics import fmean
 
-from gapwatch.model.assessment import Trace
-from gapwatch.model.time import DAY, MINUTE
-from gapwatch.render.text import length
+from gapwatch.core.series import Trace
+from gapwatch.core.text import length
+from gapwatch.core.time import DAY, MINUTE
 
 ROUND_WIDTHS_MINUTES = (5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440, 2880, 10080)
 # Under this count a column is mostly noise, so a sparse series is summed further, while enough columns remain.

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from gapwatch.model.assessment import Trace
-from gapwatch.model.time import Window
-from gapwatch.render.buckets import fit, per_bucket
-from gapwatch.render.text import printable
+from gapwatch.core.charts.fit import fit, per_bucket
+from gapwatch.core.series import Trace
+from gapwatch.core.text import printable
+from gapwatch.core.time import Window
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from gapwatch.model.time import EPOCH, YEARS
+from gapwatch.core.time import EPOCH, YEARS
 
 PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,2})?", re.ASCII)
 # A sign, a currency's symbol or code, and brackets for a negative may stand around the digits.

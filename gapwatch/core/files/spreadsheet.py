@@ -17,8 +17,8 @@ from typing import TypeVar
 
 import chardet
 
-from gapwatch.model.errors import UsageError
-from gapwatch.sources.spellings import SpellingError, read_numbers, read_times
+from gapwatch.core.errors import UsageError
+from gapwatch.core.files.spellings import SpellingError, read_numbers, read_times
 
 T = TypeVar("T")
 

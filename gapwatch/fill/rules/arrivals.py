@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import date, datetime, tzinfo
 
 from gapwatch.config.fill import Fill
-from gapwatch.model.fill import Delivery, Entry, Kind, Reason, Status
-from gapwatch.model.order import Purchase
-from gapwatch.model.time import DAY
+from gapwatch.core.time import DAY
+from gapwatch.fill.entry import Delivery, Entry, Kind, Reason, Status
+from gapwatch.orders.order import Purchase
 
 CHECKED_FROM, CHECKED_UNTIL = 3 * DAY, 10 * DAY
 # A secret that is revoked today must not hide behind last week's arrivals.

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gapwatch.config.fill import Fill, Renewals
-from gapwatch.model.fill import Reason
-from gapwatch.model.order import Consent, Order
+from gapwatch.fill.entry import Reason
+from gapwatch.orders.order import Consent, Order
 
 EEA = "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IS IT LI LT LU LV MT NL NO PL PT RO SE SI SK"
 # Åland and overseas France are in the EU under codes of their own. Gibraltar and the Crown Dependencies mirror the UK.

@@ -7,9 +7,9 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from gapwatch.model.fill import Entry
-from gapwatch.model.order import Order
-from gapwatch.model.time import to_micros
+from gapwatch.core.time import to_micros
+from gapwatch.fill.entry import Entry
+from gapwatch.orders.order import Order
 
 Body = dict[str, Any]
 

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
-from gapwatch.model.fill import PATIENCE
-from gapwatch.model.finding import FindingKind, Verdict
-from gapwatch.model.incident import Incident
-from gapwatch.model.order import NO_ID, Order, Purchase
-from gapwatch.model.time import HOUR, MINUTE, Window, parse_zone
-from gapwatch.revenue.identity import spellings
-from gapwatch.revenue.match import Match
-from gapwatch.revenue.pairing import NEAR
+from gapwatch.core.time import HOUR, MINUTE, Window, parse_zone
+from gapwatch.core.verdict import Verdict
+from gapwatch.fill.entry import PATIENCE
+from gapwatch.findings.finding import FindingKind
+from gapwatch.incidents.incident import Incident
+from gapwatch.orders.matching.identity import spellings
+from gapwatch.orders.matching.match import Match
+from gapwatch.orders.matching.pairing import NEAR
+from gapwatch.orders.order import NO_ID, Order, Purchase
 
 # The tag can fire a moment before the shop stamps the order.
 EARLY = MINUTE

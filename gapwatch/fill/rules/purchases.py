@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from gapwatch.config.fill import Fill, Renewals
-from gapwatch.model.fill import DUE_AFTER, OLDEST, TRACKED, Delivery, Entry, Kind, OrderKey, Reason, Status
-from gapwatch.model.lazy import lazy
-from gapwatch.model.order import Consent, Order, Purchase
-from gapwatch.model.time import Window
-from gapwatch.revenue import match
-from gapwatch.revenue.fill.eligibility import Why, consent_refusal, kind_of
-from gapwatch.revenue.fill.event import Body, Visitor, body_of, visitor_of
-from gapwatch.revenue.fill.proof import Proof
-from gapwatch.revenue.identity import spellings
-from gapwatch.revenue.match import Match, Matching
-from gapwatch.revenue.pairing import NEAR, TAG_DELAY
+from gapwatch.core.lazy import lazy
+from gapwatch.core.time import Window
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, TRACKED, Delivery, Entry, Kind, OrderKey, Reason, Status
+from gapwatch.fill.rules.eligibility import Why, consent_refusal, kind_of
+from gapwatch.fill.rules.event import Body, Visitor, body_of, visitor_of
+from gapwatch.fill.rules.proof import Proof
+from gapwatch.orders.matching import match
+from gapwatch.orders.matching.identity import spellings
+from gapwatch.orders.matching.match import Match, Matching
+from gapwatch.orders.matching.pairing import NEAR, TAG_DELAY
+from gapwatch.orders.order import Consent, Order, Purchase
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from gapwatch.config.fill import Fill
-from gapwatch.model.fill import DUE_AFTER, OLDEST, Delivery, Entry, Kind, OrderKey, Reason, Status
-from gapwatch.model.order import CENT, Consent, Order, Purchase
-from gapwatch.revenue.fill.eligibility import Why, kind_of
-from gapwatch.revenue.fill.event import Visitor, body_of
-from gapwatch.revenue.fill.purchases import Decision, Rules
-from gapwatch.revenue.match import Match
-from gapwatch.revenue.value import TOLERANCE
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, Entry, Kind, OrderKey, Reason, Status
+from gapwatch.fill.rules.eligibility import Why, kind_of
+from gapwatch.fill.rules.event import Visitor, body_of
+from gapwatch.fill.rules.purchases import Decision, Rules
+from gapwatch.orders.matching.match import Match
+from gapwatch.orders.matching.value import TOLERANCE
+from gapwatch.orders.order import CENT, Consent, Order, Purchase
 
 
 class Reversal(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gapwatch.model.order import Order, Purchase
-from gapwatch.revenue.identity import IdFormat
-from gapwatch.revenue.pairing import NEAR
-from gapwatch.revenue.value import bases_of
+from gapwatch.orders.matching.identity import IdFormat
+from gapwatch.orders.matching.pairing import NEAR
+from gapwatch.orders.matching.value import bases_of
+from gapwatch.orders.order import Order, Purchase
 
 FEWEST_EXAMPLES = 5
 DIGITS = re.compile(r"\d+")

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from gapwatch.model.order import Order
+from gapwatch.orders.order import Order
 
 
 class IdFormat(StrEnum):

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
-from gapwatch.model.lazy import lazy
-from gapwatch.model.order import Consent, Order, Purchase
-from gapwatch.model.time import Window
-from gapwatch.revenue.affix import learn_affix
-from gapwatch.revenue.habits import Habit
-from gapwatch.revenue.identity import IdFormat
-from gapwatch.revenue.pairing import Pairing
-from gapwatch.revenue.value import ValueBasis
+from gapwatch.core.lazy import lazy
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.affix import learn_affix
+from gapwatch.orders.matching.identity import IdFormat
+from gapwatch.orders.matching.pairing import Pairing
+from gapwatch.orders.matching.tag_conventions import Habit
+from gapwatch.orders.matching.value import ValueBasis
+from gapwatch.orders.order import Consent, Order, Purchase
 
 
 class Status(StrEnum):

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime
 
-from gapwatch.model.order import Order, Purchase
-from gapwatch.model.time import DAY, HOUR, MINUTE
-from gapwatch.revenue.habits import Habits
-from gapwatch.revenue.identity import SEQUENTIAL_FORMATS, formats_of, spellings
-from gapwatch.revenue.value import BASES, bases_of
+from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.orders.matching.identity import SEQUENTIAL_FORMATS, formats_of, spellings
+from gapwatch.orders.matching.tag_conventions import Habits
+from gapwatch.orders.matching.value import BASES, bases_of
+from gapwatch.orders.order import Order, Purchase
 
 # How far from its order a purchase may be when no ID ties the two.
 NEAR = 30 * MINUTE

@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import cache
 from typing import Generic, TypeVar
 
-from gapwatch.model.order import Order, Purchase
-from gapwatch.revenue.identity import IdFormat, formats_of
-from gapwatch.revenue.value import BASES, ValueBasis, bases_of
+from gapwatch.orders.matching.identity import IdFormat, formats_of
+from gapwatch.orders.matching.value import BASES, ValueBasis, bases_of
+from gapwatch.orders.order import Order, Purchase
 
 T = TypeVar("T")
 Example = tuple[Purchase, Order]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from decimal import Decimal
 
-from gapwatch.revenue.match import Match, Status
+from gapwatch.orders.matching.match import Match, Status
 
 
 @dataclass

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 
-from gapwatch.model.order import Amounts, Order, Purchase
+from gapwatch.orders.order import Amounts, Order, Purchase
 
 # Tags add prices up in floating point.
 TOLERANCE = Decimal("0.011")

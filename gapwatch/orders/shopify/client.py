@@ -8,8 +8,8 @@ from typing import Any
 import requests
 
 from gapwatch.config.orders import Shopify
-from gapwatch.model.errors import GapwatchError
-from gapwatch.services import http
+from gapwatch.core import http
+from gapwatch.core.errors import GapwatchError
 
 # The schema that the queries are validated against. Once it is retired, Shopify answers with its oldest version.
 API_VERSION = "2026-04"

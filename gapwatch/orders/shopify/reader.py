@@ -7,13 +7,13 @@ from decimal import Decimal
 from hashlib import sha256
 from typing import Any
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.order import Amounts, Item, Order, Refund, amount_of
-from gapwatch.model.time import DAY, MINUTE, Window
-from gapwatch.services.shopify import ShopifyClient, TooCostlyError
-from gapwatch.sources.orders import shopify_queries as queries
-from gapwatch.sources.orders.attributes import campaign_in
-from gapwatch.sources.orders.book import OrderBook, Request, countries, is_renewal, number_in, overlap
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.time import DAY, MINUTE, Window
+from gapwatch.orders.attributes import campaign_in
+from gapwatch.orders.book import OrderBook, Request, countries, is_renewal, number_in, overlap
+from gapwatch.orders.order import Amounts, Item, Order, Refund, amount_of
+from gapwatch.orders.shopify import queries
+from gapwatch.orders.shopify.client import ShopifyClient, TooCostlyError
 
 Node = dict[str, Any]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from gapwatch.model.order import Amounts, Order, Purchase
-from gapwatch.model.transaction import Source, Transaction
-from gapwatch.revenue.match import Reason
+from gapwatch.orders.matching.match import Reason
+from gapwatch.orders.order import Amounts, Order, Purchase
+from gapwatch.recover.transaction import Source, Transaction
 
 
 @dataclass(slots=True)

@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import cast
 
-from gapwatch.model.order import Order, Purchase
-from gapwatch.model.transaction import Source, Transaction
-from gapwatch.revenue.identity import spellings
-from gapwatch.revenue.match import Matching, match
-from gapwatch.revenue.merge.doubts import doubt_lookalikes, doubt_orders
-from gapwatch.revenue.merge.group import Group, orders_of, stand_in, stand_ins
-from gapwatch.revenue.pairing import NEAR
+from gapwatch.orders.matching.identity import spellings
+from gapwatch.orders.matching.match import Matching, match
+from gapwatch.orders.matching.pairing import NEAR
+from gapwatch.orders.order import Order, Purchase
+from gapwatch.recover.merge.group import Group, orders_of, stand_in, stand_ins
+from gapwatch.recover.merge.possible_duplicates import doubt_lookalikes, doubt_orders
+from gapwatch.recover.transaction import Source, Transaction
 
 # With no ID, and no client or no value, only this closeness makes two purchases one.
 SAME_MOMENT = timedelta(seconds=30)

@@ -3,12 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from gapwatch.model.order import Purchase
-from gapwatch.model.time import Window
-from gapwatch.model.transaction import Source, Transaction
-from gapwatch.revenue.match import Matching, Reason, Status, match
-from gapwatch.revenue.merge.group import Group, orders_of, stand_ins
-from gapwatch.revenue.pairing import NEAR
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.match import Matching, Reason, Status, match
+from gapwatch.orders.matching.pairing import NEAR
+from gapwatch.orders.order import Purchase
+from gapwatch.recover.merge.group import Group, orders_of, stand_ins
+from gapwatch.recover.transaction import Source, Transaction
 
 
 def doubt_orders(

@@ -8,13 +8,13 @@ from datetime import date, datetime, tzinfo
 from operator import attrgetter
 from typing import TypeVar
 
-from gapwatch.model.order import Consent, Item, Order, Purchase
-from gapwatch.model.time import Window
-from gapwatch.model.transaction import Source, Transaction
-from gapwatch.revenue.match import FEWEST_STRAYS, Fit, Matching, Reason, exclusion
-from gapwatch.revenue.merge.group import Group
-from gapwatch.revenue.merge.grouping import group
-from gapwatch.revenue.pairing import NEAR
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.match import FEWEST_STRAYS, Fit, Matching, Reason, exclusion
+from gapwatch.orders.matching.pairing import NEAR
+from gapwatch.orders.order import Consent, Item, Order, Purchase
+from gapwatch.recover.merge.group import Group
+from gapwatch.recover.merge.grouping import group
+from gapwatch.recover.transaction import Source, Transaction
 
 T = TypeVar("T")
 TRUST = {source: rank for rank, source in enumerate(Source)}

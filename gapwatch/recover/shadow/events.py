@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from functools import cache
 
-from gapwatch.model.hit import Event
-from gapwatch.model.table import Column
-from gapwatch.model.time import MINUTE, Window, from_micros
-from gapwatch.model.transaction import Source
-from gapwatch.sources.shadow.shape import common_columns, item_row
+from gapwatch.core.time import MINUTE, Window, from_micros
+from gapwatch.recover.shadow.shape import common_columns, item_row
+from gapwatch.recover.transaction import Source
+from gapwatch.sgtm.hit import Event
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.protocol import Query, Row
+from gapwatch.warehouse.table import Column
 from gapwatch.warehouse.templates import render
 
 COLUMNS = (*EVENT_COLUMNS, Column("source", "STRING"), Column("hit_key", "INT64"))

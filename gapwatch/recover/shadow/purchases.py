@@ -2,15 +2,15 @@
 
 from datetime import date
 
-from gapwatch.model.order import Amounts, Campaign, Consent, Order, amount_of
-from gapwatch.model.table import Column
-from gapwatch.model.time import Window, from_micros, to_micros
-from gapwatch.model.transaction import Source, Transaction
-from gapwatch.revenue.merge.grouping import aliases
-from gapwatch.sources.ga4_export.purchases import CONSENTS, item_of
-from gapwatch.sources.shadow.shape import common_columns, item_row, number
+from gapwatch.core.time import Window, from_micros, to_micros
+from gapwatch.ga4.purchases import CONSENTS, item_of
+from gapwatch.orders.order import Amounts, Campaign, Consent, Order, amount_of
+from gapwatch.recover.merge.grouping import aliases
+from gapwatch.recover.shadow.shape import common_columns, item_row, number
+from gapwatch.recover.transaction import Source, Transaction
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.protocol import Query, Row
+from gapwatch.warehouse.table import Column
 from gapwatch.warehouse.templates import render
 
 ORDER_NAMES = ("id", "name", "number", "confirmation_number", "checkout_token")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
 
-from gapwatch.model.order import Campaign, Consent, Item
+from gapwatch.orders.order import Campaign, Consent, Item
 from gapwatch.warehouse.protocol import Row
 
 # Raise the version only for a change that an older release would misread, or would lose by rewriting the table.

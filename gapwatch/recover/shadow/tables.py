@@ -13,17 +13,17 @@ from tempfile import gettempdir
 from filelock import FileLock
 
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError, NotFoundError
-from gapwatch.model.hit import Event
-from gapwatch.model.progress import Progress
-from gapwatch.model.table import Table
-from gapwatch.model.time import Window
-from gapwatch.model.transaction import Transaction
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.shadow import events, purchases
-from gapwatch.sources.shadow.shape import FORMAT_LABEL, FORMAT_VERSION
-from gapwatch.sources.shadow.view import united_query
-from gapwatch.workflows.destination import open_destination
+from gapwatch.core.errors import GapwatchError, NotFoundError
+from gapwatch.core.progress import Progress
+from gapwatch.core.time import Window
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.output_dataset import open_destination
+from gapwatch.recover.shadow import events, purchases
+from gapwatch.recover.shadow.shape import FORMAT_LABEL, FORMAT_VERSION
+from gapwatch.recover.shadow.view import united_query
+from gapwatch.recover.transaction import Transaction
+from gapwatch.sgtm.hit import Event
+from gapwatch.warehouse.table import Table
 
 DATASET_PREFIX = "analytics_recovered"
 LABELS = {FORMAT_LABEL: FORMAT_VERSION}

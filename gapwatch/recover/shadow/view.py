@@ -1,8 +1,8 @@
 """The query that unites the export with the shadow table."""
 
-from gapwatch.model.order import NO_ID
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.listing import TABLE_NAME
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.listing import TABLE_NAME
+from gapwatch.orders.order import NO_ID
 from gapwatch.warehouse.protocol import Query
 from gapwatch.warehouse.templates import render
 

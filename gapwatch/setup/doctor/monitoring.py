@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from gapwatch.check import steps
+from gapwatch.check.assess import stream_of
+from gapwatch.check.history import History, load_history
+from gapwatch.check.previous_state import Recalled
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.finding import TOTAL
-from gapwatch.model.memo import Memo
-from gapwatch.model.time import DAY, HOUR, MINUTE, Window
-from gapwatch.monitor.daily import DAILY_EXPORT_LIMIT, DailyTables
-from gapwatch.monitor.stream import ENOUGH_HISTORY, HISTORY, Stream
-from gapwatch.render import steps
-from gapwatch.render.text import counted, length, size
-from gapwatch.services.ga4 import Analytics
-from gapwatch.sources.ga4_export.counts import counts_query
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.text import counted, length, size
+from gapwatch.core.time import DAY, HOUR, MINUTE, Window
+from gapwatch.detect.stream import ENOUGH_HISTORY, HISTORY, Stream
+from gapwatch.findings.daily_tables import DAILY_EXPORT_LIMIT, DailyTables
+from gapwatch.ga4.api import Analytics
+from gapwatch.ga4.connect import open_export, open_table
+from gapwatch.ga4.counts import counts_query
+from gapwatch.setup.doctor.result import Result, Status, attempt
+from gapwatch.state.memo import Memo
 from gapwatch.warehouse import pricing
-from gapwatch.workflows.assess import stream_of
-from gapwatch.workflows.connect import open_export, open_table
-from gapwatch.workflows.doctor.result import Result, Status, attempt
-from gapwatch.workflows.history import History, load_history
-from gapwatch.workflows.recall import Recalled
 
 QUICK_ALERT = HOUR
 NEAR_THE_LIMIT = 0.8

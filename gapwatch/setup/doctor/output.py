@@ -6,10 +6,10 @@ from dataclasses import asdict
 from rich.table import Table
 from rich.text import Text
 
-from gapwatch.cli import terminal
-from gapwatch.cli.output import draw, say
-from gapwatch.render.text import counted, printable
-from gapwatch.workflows.doctor.result import Result, Status
+from gapwatch.core import terminal
+from gapwatch.core.output import draw, say
+from gapwatch.core.text import counted, printable
+from gapwatch.setup.doctor.result import Result, Status
 
 STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gapwatch.model.errors import GapwatchError
+from gapwatch.core.errors import GapwatchError
 
 
 class Status(StrEnum):

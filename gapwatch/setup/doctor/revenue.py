@@ -5,15 +5,15 @@ from datetime import datetime
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.order import Consent
-from gapwatch.model.time import DAY, Window, parse_zone
-from gapwatch.render.text import counted
-from gapwatch.revenue.match import exclusion
-from gapwatch.workflows import sgtm
-from gapwatch.workflows.doctor.result import Result, Status, attempt
-from gapwatch.workflows.fill import probe as fill
-from gapwatch.workflows.orders import read_orders
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.text import counted
+from gapwatch.core.time import DAY, Window, parse_zone
+from gapwatch.fill import probe as fill
+from gapwatch.orders.matching.match import exclusion
+from gapwatch.orders.order import Consent
+from gapwatch.orders.read import read_orders
+from gapwatch.setup.doctor.result import Result, Status, attempt
+from gapwatch.sgtm import read as sgtm
 
 RECENT = 3 * DAY
 # A file of orders may be from any time.

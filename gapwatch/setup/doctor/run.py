@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from gapwatch.alerts.probe import probe_destinations, probe_state
+from gapwatch.check.previous_state import cache_source
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.memo import Memo
-from gapwatch.model.progress import Progress, unreported
+from gapwatch.core import fleet
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.setup.doctor import monitoring, revenue
+from gapwatch.setup.doctor.result import Result, Status, attempt
 from gapwatch.state.cache import open_cache
-from gapwatch.workflows import fleet
-from gapwatch.workflows.alerts.probe import probe_destinations, probe_state
-from gapwatch.workflows.doctor import monitoring, revenue
-from gapwatch.workflows.doctor.result import Result, Status, attempt
-from gapwatch.workflows.recall import cache_source
+from gapwatch.state.memo import Memo
 
 
 def doctor(

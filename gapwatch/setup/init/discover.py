@@ -6,12 +6,12 @@ from datetime import datetime
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
-from gapwatch.model.memo import Memo
-from gapwatch.model.time import DAY
-from gapwatch.sources.ga4_export.counts import count_events
-from gapwatch.sources.ga4_export.survey import survey
+from gapwatch.core.time import DAY
+from gapwatch.ga4.connect import find_zone, open_export
+from gapwatch.ga4.counts import count_events
+from gapwatch.ga4.discover import survey
+from gapwatch.state.memo import Memo
 from gapwatch.warehouse.connect import connect_bigquery
-from gapwatch.workflows.connect import find_zone, open_export
 
 # Days from across a year show the clock changes, and so a zone rather than an offset.
 ZONE_SAMPLE_DAYS_BACK = (0, 1, 2, 20, 60, 120, 180, 240)

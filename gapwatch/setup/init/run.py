@@ -8,12 +8,12 @@ from typing import Any
 
 from gapwatch.config import load
 from gapwatch.config.root import Config
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.progress import Progress, unreported
-from gapwatch.model.time import MINUTE
-from gapwatch.workflows import fleet
-from gapwatch.workflows.init.discover import Found, examine, export_datasets
-from gapwatch.workflows.init.write import add_entries, new_config_text
+from gapwatch.core import fleet
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.progress import Progress, unreported
+from gapwatch.core.time import MINUTE
+from gapwatch.setup.init.discover import Found, examine, export_datasets
+from gapwatch.setup.init.write import add_entries, new_config_text
 
 DEADLINE = 15 * MINUTE
 

@@ -10,9 +10,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from gapwatch.config import load
-from gapwatch.model.errors import GapwatchError
-from gapwatch.render.text import counted
-from gapwatch.workflows.init.discover import Found
+from gapwatch.core.errors import GapwatchError
+from gapwatch.core.text import counted
+from gapwatch.setup.init.discover import Found
 
 HEADER = """\
 # Test this with `gapwatch doctor`, then run `gapwatch check` every 5 minutes.

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from gapwatch.cli import output
-from gapwatch.render.text import counted, size
+from gapwatch.core import output
+from gapwatch.core.text import counted, size
+from gapwatch.setup.sql.run import Priced, Result
 from gapwatch.warehouse.pricing import USD_PER_TIB, cost_usd
 from gapwatch.warehouse.protocol import Usage
-from gapwatch.workflows.sql import Priced, Result
 
 
 def _dollars(usage: Usage) -> str:

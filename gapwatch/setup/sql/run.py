@@ -10,13 +10,13 @@ from functools import partial
 
 from gapwatch.config.root import Config, select_one
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.errors import GapwatchError, UsageError
-from gapwatch.model.progress import Progress
-from gapwatch.model.time import parse_zone
-from gapwatch.render.text import size
+from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.fleet import all_of
+from gapwatch.core.progress import Progress
+from gapwatch.core.text import size
+from gapwatch.core.time import parse_zone
+from gapwatch.setup.sql.queries import Routed, TableTarget, Target, UnreachedTarget, property_queries, table_queries
 from gapwatch.warehouse.protocol import InvalidQueryError, Query, Row, Usage
-from gapwatch.workflows.fleet import all_of
-from gapwatch.workflows.queries import Routed, TableTarget, Target, UnreachedTarget, property_queries, table_queries
 
 Entry = Property | WatchedTable
 

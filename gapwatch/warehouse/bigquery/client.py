@@ -9,16 +9,16 @@ from typing import Any, TypeVar, cast
 from google.cloud import bigquery
 from google.cloud.bigquery.table import RowIterator
 
+from gapwatch.config.credentials import account_name, google_credentials
 from gapwatch.config.watched import Watched
-from gapwatch.credentials import account_name, google_credentials
-from gapwatch.model.errors import GapwatchError, NotFoundError
-from gapwatch.model.table import Column, Table
-from gapwatch.model.watchdog import within
+from gapwatch.core.errors import GapwatchError, NotFoundError
+from gapwatch.core.watchdog import within
 from gapwatch.warehouse import pricing
 from gapwatch.warehouse.bigquery import resources
 from gapwatch.warehouse.bigquery.errors import Attempt
 from gapwatch.warehouse.json_rows import write_rows
 from gapwatch.warehouse.protocol import Query, Row, Usage
+from gapwatch.warehouse.table import Column, Table
 
 T = TypeVar("T")
 

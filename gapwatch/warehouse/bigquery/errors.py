@@ -8,7 +8,7 @@ import requests
 from google.api_core.exceptions import GoogleAPICallError, RetryError
 from google.auth.exceptions import GoogleAuthError, InvalidOperation, RefreshError
 
-from gapwatch.model.errors import GapwatchError, NotFoundError
+from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.warehouse.protocol import InvalidQueryError
 
 TRY_LATER = "Try again later; if it lasts, see status.cloud.google.com."

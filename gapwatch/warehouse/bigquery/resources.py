@@ -11,9 +11,9 @@ from google.cloud.bigquery import DatasetReference, SchemaField, TableReference
 from google.cloud.bigquery import Table as TableResource
 from google.cloud.bigquery.table import TableListItem
 
-from gapwatch.model.table import Column, Table
-from gapwatch.model.time import EPOCH, from_micros
+from gapwatch.core.time import EPOCH, from_micros
 from gapwatch.warehouse.protocol import Row
+from gapwatch.warehouse.table import Column, Table
 
 # The API still uses legacy SQL's names.
 GOOGLESQL_TYPES = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}

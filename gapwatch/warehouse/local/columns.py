@@ -6,8 +6,8 @@ from typing import Any
 
 import duckdb
 
-from gapwatch.model.table import Column
 from gapwatch.warehouse.local.database import quoted, string
+from gapwatch.warehouse.table import Column
 
 DUCKDB_TYPES = {
     "STRING": "VARCHAR",

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from gapwatch.model.errors import NotFoundError, UsageError
+from gapwatch.core.errors import NotFoundError, UsageError
 from gapwatch.warehouse.local.columns import Mentions
 from gapwatch.warehouse.local.database import session
 from gapwatch.warehouse.local.files import File, reading, unreadable

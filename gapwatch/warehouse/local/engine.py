@@ -11,8 +11,7 @@ import duckdb
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from gapwatch.model.errors import GapwatchError, NotFoundError
-from gapwatch.model.table import Column, Table
+from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.warehouse.local import writes
 from gapwatch.warehouse.local.columns import columns_of
 from gapwatch.warehouse.local.database import MEMORY_LIMIT, Cursor, session
@@ -22,6 +21,7 @@ from gapwatch.warehouse.local.files import Kind
 from gapwatch.warehouse.local.plan import Plan, Read, find, table_id_of
 from gapwatch.warehouse.local.tables import FileTable
 from gapwatch.warehouse.protocol import InvalidQueryError, Query, Row, Usage
+from gapwatch.warehouse.table import Column, Table
 
 Result = tuple[tuple[Column, ...], list[tuple[Any, ...]]]
 # These are about the SQL, so their messages quote no rows.

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import ijson
 
-from gapwatch.model.errors import UsageError
+from gapwatch.core.errors import UsageError
 from gapwatch.warehouse.local.database import scratch_folder, string
 
 HEAD_BYTES = 2**20

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from gapwatch.model.errors import GapwatchError, NotFoundError
+from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.warehouse.local.columns import Mentions
 from gapwatch.warehouse.local.database import Cursor, string
 from gapwatch.warehouse.local.datasets import View

@@ -11,12 +11,12 @@ from datetime import UTC, datetime
 
 import duckdb
 
-from gapwatch.model.table import Column, Table
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.local.columns import Mentions, columns_of, conformed, reader_columns
 from gapwatch.warehouse.local.database import Cursor, quoted, string
 from gapwatch.warehouse.local.files import File, Kind, unreadable
 from gapwatch.warehouse.local.text_types import select_text
+from gapwatch.warehouse.table import Column, Table
 
 LABELS_KEY = "gapwatch_labels"
 NOT_AN_EXPORT = "Give the events table's own rows, as `bq extract` or the console saves them."

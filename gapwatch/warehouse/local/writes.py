@@ -9,8 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from gapwatch.model.errors import GapwatchError
-from gapwatch.model.table import Column
+from gapwatch.core.errors import GapwatchError
 from gapwatch.warehouse.json_rows import write_rows
 from gapwatch.warehouse.local.columns import Mentions, reader_columns
 from gapwatch.warehouse.local.database import scratch_folder, session, single_threaded, string
@@ -18,6 +17,7 @@ from gapwatch.warehouse.local.datasets import VIEW_SUFFIX
 from gapwatch.warehouse.local.files import File
 from gapwatch.warehouse.local.tables import LABELS_KEY, FileTable
 from gapwatch.warehouse.protocol import Row
+from gapwatch.warehouse.table import Column
 
 LOCK_SECONDS = 120
 # A group is held in memory until it is written, and export-shaped rows are wide.

@@ -14,14 +14,14 @@ from typing import Any
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.model.lazy import lazy
-from gapwatch.model.table import Table
-from gapwatch.model.time import DAY, parse_zone
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.listing import Listing, Shard
+from gapwatch.core.lazy import lazy
+from gapwatch.core.time import DAY, parse_zone
+from gapwatch.ga4.connect import open_export, zone_of
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.listing import Listing, Shard
 from gapwatch.warehouse.connect import connect_folders
 from gapwatch.warehouse.protocol import Query, Warehouse
-from gapwatch.workflows.connect import open_export, zone_of
+from gapwatch.warehouse.table import Table
 
 ASSUMED_DAYS = 30
 

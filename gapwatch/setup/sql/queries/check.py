@@ -1,10 +1,10 @@
 """The queries that `check` and `init` run."""
 
-from gapwatch.sources.ga4_export.counts import counts_query
-from gapwatch.sources.ga4_export.survey import DAYS_SURVEYED, survey_query
+from gapwatch.ga4.connect import open_table
+from gapwatch.ga4.counts import counts_query
+from gapwatch.ga4.discover import DAYS_SURVEYED, survey_query
+from gapwatch.setup.sql.queries import Routed, TableTarget, Target
 from gapwatch.warehouse.protocol import Query
-from gapwatch.workflows.connect import open_table
-from gapwatch.workflows.queries import Routed, TableTarget, Target
 
 
 def _event_counts(target: Target) -> Query:

@@ -1,9 +1,9 @@
 """Queries that show the evidence by themselves, for whoever would rather not take gapwatch's word."""
 
-from gapwatch.model.time import DAY, Window
+from gapwatch.core.time import DAY, Window
+from gapwatch.setup.sql.queries import Builder, Target
 from gapwatch.warehouse.protocol import Query
 from gapwatch.warehouse.templates import render
-from gapwatch.workflows.queries import Builder, Target
 
 HISTORY_DAYS = 7
 

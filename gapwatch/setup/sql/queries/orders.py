@@ -1,10 +1,10 @@
 """The queries that `reconcile` runs."""
 
-from gapwatch.model.time import DAY, Window
-from gapwatch.sources.ga4_export.purchases import purchases_query
+from gapwatch.core.time import DAY, Window
+from gapwatch.ga4.purchases import purchases_query
+from gapwatch.orders.read import open_order_table
+from gapwatch.setup.sql.queries import Builder, Routed, Target
 from gapwatch.warehouse.protocol import Query
-from gapwatch.workflows.orders import open_order_table
-from gapwatch.workflows.queries import Builder, Routed, Target
 
 
 def _purchases(target: Target) -> Query:

@@ -1,8 +1,8 @@
 """The real-time report's query, for today and for BigQuery's scheduler."""
 
+from gapwatch.realtime.run import intervals_of
+from gapwatch.setup.sql.queries import Builder, Target
 from gapwatch.warehouse.protocol import Query
-from gapwatch.workflows.queries import Builder, Target
-from gapwatch.workflows.realtime import intervals_of
 
 
 def _today(target: Target) -> Query:

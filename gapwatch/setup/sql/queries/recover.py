@@ -1,16 +1,16 @@
 """The queries that `recover` runs, and the one behind its view."""
 
-from gapwatch.model.time import DAY, Window
-from gapwatch.sources.ga4_export.export import Export
-from gapwatch.sources.ga4_export.sessions import campaigns_query
-from gapwatch.sources.sgtm.sink import sink_query, sink_tables
-from gapwatch.sources.shadow import events, purchases
-from gapwatch.sources.shadow.view import united_query
+from gapwatch.core.time import DAY, Window
+from gapwatch.ga4.export import Export
+from gapwatch.ga4.sessions import campaigns_query
+from gapwatch.recover.hits import PURCHASE
+from gapwatch.recover.shadow import events, purchases
+from gapwatch.recover.shadow.tables import Shadow
+from gapwatch.recover.shadow.view import united_query
+from gapwatch.setup.sql.queries import Builder, Routed, Target
+from gapwatch.sgtm.sink import sink_query, sink_tables
 from gapwatch.warehouse.connect import connect_bigquery, connect_folders
 from gapwatch.warehouse.protocol import Query
-from gapwatch.workflows.queries import Builder, Routed, Target
-from gapwatch.workflows.recover.hits import PURCHASE
-from gapwatch.workflows.recover.shadow import Shadow
 
 EXAMPLE_CLIENT_ID = "1234567890.1234567890"
 

@@ -1,0 +1,1 @@
+"""Telling people: the outbox, silences, routing and messages."""

@@ -1,0 +1,1 @@
+"""The places that an alert can go, one module each."""

@@ -1,0 +1,1 @@
+"""`gapwatch check`, and the two commands that share its judgement: `diagnose` and `backtest`."""

@@ -1,0 +1,1 @@
+"""What every feature uses: time, errors, text, files, charts and the terminal."""

@@ -1,0 +1,1 @@
+"""Charts of observed against expected counts, as pictures and as text."""

@@ -1,0 +1,1 @@
+"""Statistics on arrays of counts: forecasts, drops and lag."""

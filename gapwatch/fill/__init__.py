@@ -1,0 +1,1 @@
+"""`gapwatch fill`: sending GA4 the orders that its tag missed."""

@@ -1,0 +1,1 @@
+"""The rules that decide what `fill` may send."""

@@ -1,0 +1,1 @@
+"""The kinds of thing that can be wrong with a property, one module each."""

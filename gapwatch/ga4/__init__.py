@@ -1,0 +1,1 @@
+"""GA4's BigQuery export and its APIs."""

@@ -1,0 +1,1 @@
+"""Incidents: how they open, change and end, and how they are stored."""

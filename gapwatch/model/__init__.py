@@ -1,1 +1,0 @@
-"""Plain values shared by every layer."""

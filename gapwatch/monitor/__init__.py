@@ -1,1 +1,0 @@
-"""Pure logic from counts to incidents: no I/O and no clock."""

@@ -1,1 +1,0 @@
-"""Delivery of alerts, one module a kind of destination."""

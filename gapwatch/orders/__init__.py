@@ -1,0 +1,1 @@
+"""A shop's orders, from Shopify, a CSV or a table."""

@@ -1,0 +1,1 @@
+"""Matching a shop's orders to GA4's purchases."""

@@ -1,0 +1,1 @@
+"""Orders from Shopify's Admin API."""

@@ -1,0 +1,1 @@
+"""`gapwatch realtime`: the day so far."""

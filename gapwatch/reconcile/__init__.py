@@ -1,0 +1,1 @@
+"""`gapwatch reconcile`: which orders does GA4 lack?"""

@@ -1,0 +1,1 @@
+"""`gapwatch recover`: rebuilding lost purchases in a table beside the export."""

@@ -1,0 +1,1 @@
+"""The tables that `recover` writes, and their view."""

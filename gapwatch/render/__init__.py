@@ -1,1 +1,0 @@
-"""Wording, tables, charts and pages."""

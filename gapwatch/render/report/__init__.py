@@ -1,1 +1,0 @@
-"""The incident report: its story, its texts to paste, its checklist and its evidence."""

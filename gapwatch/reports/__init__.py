@@ -1,0 +1,1 @@
+"""Incidents as people read them afterwards: the history, the report, annotations and exports."""

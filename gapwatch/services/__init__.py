@@ -1,1 +1,0 @@
-"""Thin clients for outside services."""

@@ -1,0 +1,1 @@
+"""The commands for setting up: `init`, `doctor` and `sql`."""

@@ -1,1 +1,0 @@
-"""Readers that turn an export, a table, orders or logs into plain values."""

@@ -1,1 +1,0 @@
-"""The GA4 export: its tables, its time zone, its counts and its purchases."""

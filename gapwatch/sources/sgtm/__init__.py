@@ -1,1 +1,0 @@
-"""GA4 hits, from server-side GTM's logs."""

@@ -1,0 +1,1 @@
+"""The steps that build the state's schema. `migrations` runs them."""

@@ -1,1 +1,0 @@
-"""The Python API under the commands, and the only place where areas meet."""

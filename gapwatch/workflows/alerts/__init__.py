@@ -1,1 +1,0 @@
-"""Queueing, holding back and delivering alerts."""

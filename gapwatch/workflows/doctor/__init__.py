@@ -1,1 +1,0 @@
-"""Test each thing that the configured commands need."""

@@ -1,1 +1,0 @@
-"""`gapwatch fill`: gather, plan, send, and the controls around them."""

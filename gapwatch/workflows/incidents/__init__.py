@@ -1,1 +1,0 @@
-"""Past and open incidents: their records, reports and export."""

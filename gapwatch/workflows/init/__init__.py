@@ -1,1 +1,0 @@
-"""From a Google Cloud project or a folder to a working config."""

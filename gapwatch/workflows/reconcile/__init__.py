@@ -1,1 +1,0 @@
-"""Which orders does GA4 lack?"""

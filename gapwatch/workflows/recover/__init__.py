@@ -1,1 +1,0 @@
-"""Rebuilding a window's lost purchases in the shadow table."""

@@ -1,0 +1,1 @@
+from tests.alerts.conftest import agency, slack  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.warehouse.conftest import bigquery  # noqa: F401
