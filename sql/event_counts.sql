@@ -7,11 +7,15 @@ SELECT
 {% for event in watched %}
   COUNTIF(event_name = {{ event | literal }}) AS watched_{{ loop.index0 }},
 {% endfor %}
+{% for condition in conditions %}
+  COUNTIF(condition_{{ loop.index0 }}) AS meeting_{{ loop.index0 }},
+{% endfor %}
   -- A device with a wrong clock must not hide a stream that has stopped.
   MAX(IF(event_timestamp <= UNIX_MICROS({{ now | literal }}), event_timestamp, NULL)) AS newest
 FROM (
 {% for shard in shards %}
-  SELECT {{ loop.index0 }} AS shard, event_timestamp, event_name, platform FROM {{ shard.table.id | table }}
+  SELECT {{ loop.index0 }} AS shard, event_timestamp, event_name, platform
+  {%- for condition in conditions %}, ({{ condition }}) AS condition_{{ loop.index0 }}{% endfor %} FROM {{ shard.table.id | table }}
   {% if not loop.last %}
   UNION ALL
   {% endif %}

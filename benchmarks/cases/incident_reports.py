@@ -8,7 +8,7 @@ from benchmarks.case import Case, write_config
 from gapwatch.config.load import load
 from gapwatch.core.series import Trace
 from gapwatch.incidents import storage as incidents
-from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Change
 from gapwatch.state.store import open_store
 from tests.fakes.annotations import FakeAnnotations

@@ -9,7 +9,7 @@ from gapwatch.config.load import load
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
 from gapwatch.incidents import storage as incidents
-from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.evidence import Evidence
 from gapwatch.state.store import open_store
 from tests.fakes.incidents import changed, incident, resolved
 

@@ -1,34 +1,26 @@
-"""What is on its way to a destination, and what holds it back."""
+"""A change to an incident, as one destination is to hear it."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from gapwatch.incidents.incident import ENDINGS, Incident, Transition
 
 
 @dataclass(frozen=True)
 class Alert:
-    """A transition as one destination is to hear it."""
+    """A transition on its way to one destination."""
 
     transition: Transition
-    # It could not be delivered while the incident was open.
-    is_over: bool = False
+    # For an ending: the opening that this destination never had, since the incident was over before it could be told.
+    missed_opening: Transition | None = None
 
     @property
     def incident(self) -> Incident:
         return self.transition.incident
 
     @property
+    def is_late(self) -> bool:
+        return self.missed_opening is not None
+
+    @property
     def is_ending(self) -> bool:
         return self.transition.change in ENDINGS
-
-
-@dataclass(frozen=True)
-class Silence:
-    id: int
-    name: str
-    # None for the whole property.
-    event: str | None
-    starts_at: datetime
-    ends_at: datetime
-    reason: str

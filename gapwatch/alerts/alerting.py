@@ -47,7 +47,7 @@ def rearm(store: Store, name: str, key: str) -> bool:
 
 
 @dataclass
-class Run:
+class ScheduledRun:
     """One run of a scheduled command."""
 
     _open: Callable[[], Store]
@@ -70,7 +70,7 @@ class Run:
 @contextmanager
 def scheduled(
     config: Config, command: str, names: Sequence[str], now: datetime, show: Printer, *, dry_run: bool = False
-) -> Iterator[Run]:
+) -> Iterator[ScheduledRun]:
     """Wraps a command's work on the properties `names`. Afterwards it counts failures, delivers, and pings.
 
     If the work raises, that is a failure of every property, and what it had not persisted is dropped.
@@ -87,7 +87,7 @@ def scheduled(
 
     try:
         with ExitStack() as held:
-            run = Run(lambda: held.enter_context((read_store if dry_run else open_store)(config)))
+            run = ScheduledRun(lambda: held.enter_context((read_store if dry_run else open_store)(config)))
             yield run
             run.undelivered = finish(run.store, run.errors)
     except Exception as error:
@@ -115,7 +115,7 @@ def flush(config: Config, store: Store, now: datetime, show: Printer, *, dry_run
 
 
 def _queue_own_news(config: Config, store: Store, command: str, errors: dict[str, str | None], now: datetime) -> None:
-    quiet = {name for name, events in silences.in_force(store, now).items() if None in events}
+    quiet = {one.name for one in silences.ending_after(store, now) if one.is_in_force(now) and one.event is None}
     for name, error in errors.items():
         _count(store, command, name, error, now, is_silenced=name in quiet)
     if command == MONITOR and config.remind_after:
@@ -129,20 +129,25 @@ def _count(store: Store, command: str, name: str, error: str | None, now: dateti
         repeats.clear_failures(store, command, name)
         if rearm(store, name, key):
             again = "can be checked again" if command == MONITOR else f"`gapwatch {command}` works again"
-            notify(store, Notice(name, now, again, severity=Severity.CRITICAL, is_good_news=True))
+            notify(store, Notice(name, now, again, severity=Severity.CRITICAL, is_good_news=True, code="works_again"))
     elif (runs := repeats.count_failure(store, command, name)) >= FAILURES_BEFORE_ALERT and not is_silenced:
         what = "cannot be checked by gapwatch" if command == MONITOR else f"`gapwatch {command}` keeps failing"
         detail = f"{error}\n`gapwatch doctor` tests the set-up."
-        notify_once(store, key, Notice(name, now, f"{what} ({runs} runs in a row)", detail, Severity.CRITICAL))
+        notify_once(
+            store,
+            key,
+            Notice(name, now, f"{what} ({runs} runs in a row)", detail, Severity.CRITICAL, code="keeps_failing"),
+        )
 
 
 def _remind(store: Store, names: set[str], untold_since: datetime, now: datetime) -> None:
-    for name, incident in incidents.open_incidents(store).items():
-        is_critical = name in names and incident.severity is Severity.CRITICAL
+    for incident in incidents.open_incidents(store):
+        is_critical = incident.name in names and incident.severity is Severity.CRITICAL
         if is_critical and incidents.last_change_at(store, incident) <= untold_since:
-            going_on = tuple(finding for finding in incident.findings if not finding.ended_at)
-            outbox.drop_reminders(store, name)
-            announce(store, Transition(Change.REMINDER, now, incident, going_on))
+            # A side effect is not reminded of by itself, or a silence of its cause would not hold.
+            going_on = tuple(one for one in incident.going_on if one.told.has_own_message or one.told.relapse_at)
+            outbox.drop_reminders(store, incident)
+            announce(store, Transition(Change.REMINDER, now, incident, going_on or incident.going_on))
 
 
 def _ping(config: Config, succeeded: bool) -> None:

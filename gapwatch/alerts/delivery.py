@@ -12,15 +12,15 @@ from gapwatch.alerts.alert import Alert
 from gapwatch.alerts.destinations.console import Console, Printer
 from gapwatch.alerts.destinations.sender import Parcel, Sender
 from gapwatch.alerts.plan import Owed, owed
+from gapwatch.alerts.release import release
 from gapwatch.alerts.routing import Recipient, routes
-from gapwatch.alerts.silencing import release
 from gapwatch.config.root import Config
 from gapwatch.core.errors import GapwatchError
-from gapwatch.core.time import Window, parse_zone
+from gapwatch.core.time import Window
 from gapwatch.core.verdict import Severity
+from gapwatch.findings.case import Telling
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.incident import Change, Incident
-from gapwatch.incidents.wording import current_findings, subject_name
 from gapwatch.state.store import Store
 
 AT_ONCE = 16
@@ -99,9 +99,13 @@ def _send_all(store: Store, queues: list[_Queue], at_once: int) -> list[tuple[Se
                 _mark(store, queue.recipient, message, thread)
                 ready += [queue] if queue.messages else []
                 match message.parcel.alerts:
-                    case [alert] if thread and queue.sender.shows_charts and alert.transition.change is Change.OPENED:
+                    case [alert] if thread and queue.sender.shows_charts and _is_first_news(alert):
                         charts.append((queue.sender, alert, thread))
     return charts
+
+
+def _is_first_news(alert: Alert) -> bool:
+    return alert.is_late or alert.transition.change is Change.OPENED
 
 
 def _in_thread(store: Store, queue: _Queue) -> Parcel:
@@ -115,7 +119,7 @@ def _in_thread(store: Store, queue: _Queue) -> Parcel:
 def _mark(store: Store, recipient: Recipient, message: Owed, thread: str | None) -> None:
     outbox.mark_delivered(store, message.item_ids, recipient.id)
     for alert in message.parcel.alerts:
-        told = outbox.Told(alert.incident.severity is Severity.CRITICAL, thread)
+        told = outbox.Heard(alert.incident.severity is Severity.CRITICAL, thread)
         outbox.mark_told(store, alert.incident.id, recipient.id, told)
 
 
@@ -141,9 +145,9 @@ def _draw(store: Store, incident: Incident, now: datetime) -> tuple[bytes, str] 
     from gapwatch.core.charts.pictures import trace_png
 
     traces = {trace.subject: trace for trace in incidents.latest_evidence(store, incident.id).traces}
-    for finding in current_findings(incident):
-        if finding.kind.is_about_stream and finding.subject in traces:
-            title = f"{incident.name}: {subject_name(finding.subject, incident)}"
+    for finding in incident.current:
+        if not finding.day and finding.subject in traces:
+            title = f"{incident.name}: {Telling(incident, now).name(finding.subject)}"
             gap = Window(finding.started_at, finding.ended_at or now)
-            return trace_png(traces[finding.subject], parse_zone(incident.zone), title, [gap]), title
+            return trace_png(traces[finding.subject], incident.tzinfo, title, [gap]), title
     return None

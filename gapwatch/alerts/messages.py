@@ -1,18 +1,89 @@
-"""The messages about one or several incidents, and about notices."""
+"""The messages about one or several incidents, and about notices. The kinds supply the words."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from gapwatch.alerts.alert import Alert
 from gapwatch.alerts.message_parts import Line, Message, Tone, listed, some_of
 from gapwatch.config.root import Config
+from gapwatch.core.lazy import lazy
 from gapwatch.core.text import counted
 from gapwatch.core.verdict import Severity, Verdict
-from gapwatch.incidents import advice, wording
-from gapwatch.incidents.client_wording import client_line, client_trouble
-from gapwatch.incidents.incident import Change, Ending, Incident, Notice
+from gapwatch.findings import kinds
+from gapwatch.findings.case import Ending, Telling
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.kind import Words
+from gapwatch.incidents import wording
+from gapwatch.incidents.incident import Change, Incident, Notice
 
 MOST_FINDINGS = 5
+
+
+@dataclass(frozen=True)
+class _Worded:
+    """An alert at the moment of putting it into words."""
+
+    alert: Alert
+    now: datetime
+    config: Config | None
+
+    @property
+    def incident(self) -> Incident:
+        return self.alert.incident
+
+    @lazy
+    def telling(self) -> Telling:
+        return Telling(
+            self.incident,
+            self.now,
+            commands=wording.remedies(self.config, self.incident.name),
+            is_settling=self.alert.transition.change is Change.SETTLED,
+            is_first_news=self.alert.is_late,
+        )
+
+    @lazy
+    def words(self) -> Words:
+        return kinds.words(self.telling)
+
+    @property
+    def story(self) -> str:
+        return wording.story(self.alert.transition, self.telling)
+
+    @property
+    def tag(self) -> str:
+        """What follows the name in the first line."""
+        if self.alert.is_late:
+            return f" (now over, after {self.incident.duration(self.now)})" if not self.incident.days else " (now over)"
+        return {
+            Change.WORSENED: " (worse)",
+            Change.SPREAD: " (spreading)",
+            Change.IMPROVED: " (better, but not over)",
+            Change.RECLASSIFIED: f" (now a {self.words.kind_name})",
+            Change.REMINDER: f" (still open after {self.incident.duration(self.now)})",
+        }.get(self.alert.transition.change, "")
+
+    @property
+    def tone(self) -> Tone:
+        change = self.alert.transition.change
+        if change is Change.IMPROVED:
+            return Tone.NEUTRAL
+        if not self.alert.is_ending:
+            return Tone.CRITICAL if self.incident.severity is Severity.CRITICAL else Tone.WARNING
+        if self.alert.is_late or change is Change.SETTLED:
+            return Tone.WARNING if self.words.is_loss else Tone.GOOD
+        return Tone.GOOD if self.incident.ending is Ending.RECOVERED and self.words.is_mended else Tone.NEUTRAL
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those to give figures for, with the one in the first line first."""
+        lead = wording.lead(self.alert.transition)
+        own = (episode for finding in self.incident.current for episode in finding.episodes)
+        ended = self.alert.transition.findings if not self.alert.is_ending else ()
+        shown: list[Finding] = []
+        for finding in (lead, *ended, *own):
+            shown += [] if any(_is_same_episode(finding, one) for one in shown) else [finding]
+        return shown
 
 
 def alerts_message(
@@ -24,25 +95,22 @@ def alerts_message(
     most_findings: int = MOST_FINDINGS,
 ) -> Message:
     """One message for alerts that are all problems, or all endings. `config` tells which commands are of use."""
-    if len(alerts) > 1:
-        return _several(alerts, now, for_client)
-    (alert,) = alerts
-    incident = alert.incident
-    for_them = client_line(incident, now, alert.transition.orders_since_start)
+    worded = [_Worded(alert, now, config) for alert in alerts]
+    if len(worded) > 1:
+        return _several_for_client(worded) if for_client else _several(worded)
+    (one,) = worded
+    incident, words = one.incident, one.words
     if for_client:
-        return Message(_tone(alert), f"{incident.name}: {client_trouble(incident, now)}", (Line(for_them),))
-    commands = advice.remedies(config, incident.name) if config else advice.REMEDIES
-    lines = _figures(incident, now, most_findings) + (
-        _afterwards(incident, commands) if alert.is_ending else _problem(alert, commands, now)
-    )
-    return Message(
-        _tone(alert),
-        f"{incident.name}{_news(alert, now)}: {story(alert, now)}",
-        (*lines, Line(for_them, "For the client", is_quote=True)),
-        f"Incident {incident.id}"
-        if alert.is_ending
-        else f"Incident {incident.id} · {incident.severity.upper()} · {wording.kind_name(incident)}",
-    )
+        return Message(one.tone, f"{incident.name}: {words.client_headline}", (Line(words.client_line),))
+
+    lines = [*_figures(one, most_findings), Line(words.data, "Data")]
+    footer = f"Incident {incident.id}"
+    if not one.alert.is_ending:
+        lines += [*_orders(one), *_google(worded)]
+    if not one.alert.is_ending or one.alert.is_late:
+        footer += f" · {incident.severity.upper()} · {words.kind_name}"
+    lines += [Line(words.next_step, "Next"), Line(words.client_line, "For the client", is_quote=True)]
+    return Message(one.tone, f"{incident.name}{one.tag}: {one.story}", tuple(lines), footer)
 
 
 def notices_message(notices: Sequence[Notice]) -> Message:
@@ -61,131 +129,97 @@ def is_alarm(notice: Notice) -> bool:
     return notice.severity is Severity.CRITICAL and not notice.is_good_news
 
 
-def _tone(alert: Alert) -> Tone:
-    if not alert.is_ending:
-        return Tone.CRITICAL if alert.incident.severity is Severity.CRITICAL else Tone.WARNING
-    if alert.transition.change is Change.SETTLED:
-        return Tone.WARNING if wording.was_lost(alert.incident) else Tone.GOOD
-    is_recovery = alert.incident.ending is Ending.RECOVERED and not wording.is_given_up(alert.incident)
-    return Tone.GOOD if is_recovery else Tone.NEUTRAL
+def _is_same_episode(one: Finding, other: Finding) -> bool:
+    return one.identity == other.identity and one.started_at == other.started_at
 
 
-def _news(alert: Alert, now: datetime) -> str:
-    if alert.is_over:
-        return " (late alert, now over)"
-    return {
-        Change.WORSENED: " (worse)",
-        Change.SPREAD: " (spreading)",
-        Change.RECLASSIFIED: f" (now a {wording.kind_name(alert.incident)})",
-        Change.REMINDER: f" (still open after {wording.duration(alert.incident, now)})",
-    }.get(alert.transition.change, "")
-
-
-def story(alert: Alert, now: datetime) -> str:
-    """The first line, without the name."""
-    match alert.transition.change:
-        case Change.RESOLVED:
-            return wording.ending(alert.incident, now)
-        case Change.SETTLED:
-            return wording.settlement(alert.incident, now)
-        case Change.SPREAD | Change.WORSENED:
-            return wording.trouble(alert.incident, now, alert.transition.findings)
-        case _:
-            return wording.trouble(alert.incident, now)
-
-
-def _figures(incident: Incident, now: datetime, most: int) -> list[Line]:
-    if incident.resolved_at and not wording.in_stream(incident):
-        is_in_headline = incident.ending is Ending.RECOVERED and not wording.is_given_up(incident)
-        return [] if is_in_headline else [Line(f"{wording.trouble(incident, now)}.", "The alert was")]
-    findings = wording.current_findings(incident)
-    lines = [Line(wording.finding_sentence(finding, incident, now)) for finding in findings[:most]]
+def _figures(one: _Worded, most: int) -> list[Line]:
+    if one.incident.resolved_at and one.incident.days:
+        is_in_headline = one.alert.is_late or one.tone is Tone.GOOD
+        return [] if is_in_headline else [Line(f"{kinds.headline(one.telling)}.", "The alert was")]
+    findings = one.findings
+    lines = [Line(kinds.figures(one.telling, finding)) for finding in findings[:most]]
     if len(findings) > most:
-        lines.append(Line(f"And {len(findings) - most} more: `gapwatch incidents show {incident.id}`."))
+        lines.append(Line(f"And {len(findings) - most} more: `gapwatch incidents show {one.incident.id}`."))
     return lines
 
 
-def _problem(alert: Alert, commands: Collection[str], now: datetime) -> list[Line]:
-    incident, orders = alert.incident, alert.transition.orders_since_start
-    lines = [Line(wording.data_status(incident), "Data")]
+def _orders(one: _Worded) -> list[Line]:
+    orders = one.alert.transition.orders_since_start
     if orders:
-        lines.append(Line(f"Still coming in ({orders:,} since it began), so the shop is up.", "Orders"))
-    elif orders == 0:
-        lines.append(Line("None since it began, so the shop itself may be down.", "Orders"))
-    return [*lines, *_google([alert], now), Line(advice.next_step(incident, commands, is_site_up=bool(orders)), "Next")]
+        return [Line(f"Still coming in ({orders:,} since it began), so the shop is up.", "Orders")]
+    return [Line("None since it began, so the shop itself may be down.", "Orders")] if orders == 0 else []
 
 
-def _afterwards(incident: Incident, commands: Collection[str]) -> list[Line]:
-    return [Line(wording.loss(incident), "Data"), Line(advice.step_afterwards(incident, commands), "Next")]
-
-
-def _google(alerts: Sequence[Alert], now: datetime) -> list[Line]:
+def _google(worded: Sequence[_Worded]) -> list[Line]:
     """Google is named only when its own feed names Analytics."""
-    for alert in alerts:
-        if (status := alert.transition.google_status) and status.summaries:
-            read_at = wording.when(status.read_at, alert.incident, now)
+    for one in worded:
+        if (status := one.alert.transition.google_status) and status.summaries:
+            read_at = one.telling.when(status.read_at)
             return [Line(f"{' '.join(status.summaries[:2])} (its status feed, at {read_at})", "Google reports")]
     return []
 
 
-def _several(alerts: Sequence[Alert], now: datetime, for_client: bool) -> Message:
-    tone = next(tone for tone in Tone if tone in map(_tone, alerts))
-    names = some_of([alert.incident.name for alert in alerts])
-    if for_client:
-        entries = [
-            (alert.incident.name, client_trouble(alert.incident, now), client_line(alert.incident, now))
-            for alert in alerts
-        ]
-        return Message(
-            tone,
-            f"{names}: {'an update on the gap in data' if alerts[0].is_ending else 'data is missing or late'}",
-            listed(entries),
-        )
-    lines = listed([_entry(alert, now) for alert in alerts])
-    if alerts[0].is_ending:
+def _worst_tone(worded: Sequence[_Worded]) -> Tone:
+    return next(tone for tone in Tone if any(one.tone is tone for one in worded))
+
+
+def _several_for_client(worded: Sequence[_Worded]) -> Message:
+    entries = [(one.incident.name, one.words.client_headline, one.words.client_line) for one in worded]
+    summary = "an update on your analytics data" if worded[0].alert.is_ending else "a problem with your analytics data"
+    return Message(_worst_tone(worded), f"{some_of([name for name, _, _ in entries])}: {summary}", listed(entries))
+
+
+def _several(worded: Sequence[_Worded]) -> Message:
+    tone, names = _worst_tone(worded), some_of([one.incident.name for one in worded])
+    lines = listed([_entry(one) for one in worded])
+    if worded[0].alert.is_ending:
         hint = "`gapwatch incidents show ID` has the next step, and a line for the client, for each."
-        return Message(tone, f"{names}: {_common_ending(alerts)}", (*lines, Line(hint, "Next")))
-    first = min(alerts, key=lambda alert: alert.incident.started_at)
-    troubles = {story(alert, now) + _news(alert, now) for alert in alerts}
-    since = wording.when(first.incident.started_at, first.incident, now)
-    cause = Line(f"These {len(alerts)} are in trouble together, so they may share a cause.")
+        return Message(tone, f"{names}: {_common_ending(worded)}", (*lines, Line(hint, "Next")))
+
+    first = min(worded, key=lambda one: one.incident.started_at)
+    troubles = {one.story + one.tag for one in worded}
+    since = first.telling.when(first.incident.started_at)
+    cause = Line(f"These {len(worded)} are in trouble together, so they may share a cause.")
     return Message(
         tone,
         f"{names}: {troubles.pop() if len(troubles) == 1 else f'data problems, the first since {since}'}",
-        (cause, *_google(alerts, now), *lines, *_common_advice(alerts)),
+        (cause, *_google(worded), *lines, *_common_advice(worded)),
     )
 
 
-def _entry(alert: Alert, now: datetime) -> tuple[str, str, str]:
-    incident, orders = alert.incident, alert.transition.orders_since_start
-    if alert.is_ending:
-        detail = wording.loss(incident)
+def _entry(one: _Worded) -> tuple[str, str, str]:
+    orders = one.alert.transition.orders_since_start
+    if one.alert.is_ending:
+        detail = one.words.data
     else:
-        lead = (alert.transition.findings or wording.current_findings(incident))[:1]
-        detail = "".join(f"{finding.observed:,} of about {finding.expected:,.0f} expected. " for finding in lead)
-        detail += "" if orders is None else f"{counted(orders, 'order')} since. "
-    return incident.name, f"{story(alert, now)}{_news(alert, now)}", f"{detail.strip()} Incident {incident.id}."
+        lead = wording.lead(one.alert.transition)
+        detail = kinds.kind_of(lead).brief_figures(lead)
+        detail += "" if orders is None else f" {counted(orders, 'order')} since."
+    return one.incident.name, f"{one.story}{one.tag}", f"{detail} Incident {one.incident.id}."
 
 
-def _common_ending(alerts: Sequence[Alert]) -> str:
-    if all(alert.transition.change is Change.SETTLED for alert in alerts):
+def _common_ending(worded: Sequence[_Worded]) -> str:
+    if worded[0].alert.is_late:
+        return "data problems that are now over"
+    if all(one.alert.transition.change is Change.SETTLED for one in worded):
         return "it is now settled what was lost"
-    if all(alert.transition.change is Change.RESOLVED and _tone(alert) is Tone.GOOD for alert in alerts):
+    if all(one.alert.transition.change is Change.RESOLVED and one.tone is Tone.GOOD for one in worded):
         return "recovered"
-    return f"{len(alerts)} incidents are closed"
+    return f"{len(worded)} incidents are closed"
 
 
-def _common_advice(alerts: Sequence[Alert]) -> list[Line]:
+def _common_advice(worded: Sequence[_Worded]) -> list[Line]:
     """Each different thing that is true of their data, once."""
     names_by_status: dict[str, list[str]] = {}
-    for alert in alerts:
-        names_by_status.setdefault(wording.data_status(alert.incident), []).append(alert.incident.name)
+    for one in worded:
+        names_by_status.setdefault(one.words.data, []).append(one.incident.name)
     lines = [
         Line(status, "Data" if len(names_by_status) == 1 else f"Data of {some_of(names)}")
         for status, names in names_by_status.items()
     ]
     shared = "a tag container, a consent tool or a Cloud project"
-    if not any(alert.incident.is_ga4 and alert.incident.verdict is Verdict.COLLECTION for alert in alerts):
+    if not any(one.incident.is_ga4 and one.incident.verdict is Verdict.COLLECTION for one in worded):
         shared = "a Cloud project or its billing"
     step = f"Look for what they share, such as {shared}. `gapwatch incidents show ID` has a line for each client."
     return [*lines, Line(step, "Next")]

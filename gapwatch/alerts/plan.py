@@ -8,7 +8,7 @@ from gapwatch.alerts import outbox
 from gapwatch.alerts.alert import Alert
 from gapwatch.alerts.destinations.sender import Parcel
 from gapwatch.alerts.messages import alerts_message, is_alarm, notices_message
-from gapwatch.alerts.outbox import Item
+from gapwatch.alerts.outbox import OutboxItem
 from gapwatch.alerts.routing import Recipient
 from gapwatch.config.root import Config
 from gapwatch.core.verdict import Severity
@@ -24,7 +24,7 @@ class Owed:
     item_ids: tuple[int, ...]
 
 
-def owed(config: Config, store: Store, recipient: Recipient, items: list[Item], now: datetime) -> list[Owed]:
+def owed(config: Config, store: Store, recipient: Recipient, items: list[OutboxItem], now: datetime) -> list[Owed]:
     """In the order to send them. Properties that have news together share a message."""
     notices: dict[int, Notice] = {}
     transitions: dict[str, dict[int, Transition]] = defaultdict(dict)
@@ -37,11 +37,11 @@ def owed(config: Config, store: Store, recipient: Recipient, items: list[Item], 
             notices[item.id] = item.content
     # A property's second alert goes in a later message than its first.
     turns: dict[str, int] = defaultdict(int)
-    rounds: dict[tuple[int, bool], list[tuple[Alert, list[int]]]] = defaultdict(list)
+    rounds: dict[tuple[int, bool, bool], list[tuple[Alert, list[int]]]] = defaultdict(list)
     for waiting in transitions.values():
         for alert, item_ids in _alerts(store, recipient, waiting):
             turns[alert.incident.name] += 1
-            rounds[turns[alert.incident.name], alert.is_ending].append((alert, item_ids))
+            rounds[turns[alert.incident.name], alert.is_ending, alert.is_late].append((alert, item_ids))
     messages = [_together(config, recipient, rounds[key], now) for key in sorted(rounds)]
     if notices:
         told = tuple(notices.values())
@@ -52,7 +52,7 @@ def owed(config: Config, store: Store, recipient: Recipient, items: list[Item], 
 
 
 def _alerts(store: Store, recipient: Recipient, waiting: dict[int, Transition]) -> list[tuple[Alert, list[int]]]:
-    """One incident's alerts: at most one for all its problems so far, then each ending."""
+    """One incident's alerts: one for all its problems so far or, if it is over, each ending."""
     incident = next(iter(waiting.values())).incident
     audience = outbox.audience(store, incident.id)
     problems = {
@@ -63,32 +63,41 @@ def _alerts(store: Store, recipient: Recipient, waiting: dict[int, Transition]) 
         and not (recipient.is_client and transition.change is Change.REMINDER)
     }
     endings = {number: transition for number, transition in waiting.items() if transition.change in ENDINGS}
-    alerts = []
-    if problems:
-        summary = _summary(list(problems.values()), is_first=recipient.id not in audience)
-        alerts.append((Alert(summary, is_over=bool(endings)), list(problems)))
+    is_first = recipient.id not in audience
+    if problems and not endings:
+        return [(Alert(_summary(list(problems.values()), is_first=is_first)), list(problems))]
+    if problems and is_first:
+        # It is over before this destination has heard of it, so one message tells the whole of it.
+        opening = _summary(list(problems.values()), is_first=True)
+        ending = replace(list(endings.values())[-1], change=Change.RESOLVED)
+        return [(Alert(ending, missed_opening=opening), [*problems, *endings])]
+
     # What others were told counts too, as this address may be one of theirs that has been rotated.
     severities = [Severity.CRITICAL if told.as_critical else Severity.WARNING for told in audience.values()]
     if problems or any(recipient.listings_for(incident.name, severity) for severity in severities):
-        alerts += [(Alert(transition), [number]) for number, transition in endings.items()]
-    return alerts
+        return [(Alert(transition), [number, *problems]) for number, transition in endings.items()]
+    return []
 
 
 def _summary(transitions: list[Transition], *, is_first: bool) -> Transition:
-    news = [transition for transition in transitions if transition.change is not Change.REMINDER] or transitions
+    """Several problems of one incident as one, with the latest news leading."""
+    lesser = (Change.REMINDER, Change.IMPROVED)
+    news = [transition for transition in transitions if transition.change not in lesser] or transitions[-1:]
     latest = news[-1]
     # A silence may have held back the opening while a later change went out.
     change = Change.OPENED if is_first else Change.SPREAD if latest.change is Change.OPENED else latest.change
     return replace(
         latest,
         change=change,
+        findings=latest.incident.latest_of(finding for one in news[::-1] for finding in one.findings),
         orders_since_start=next((t.orders_since_start for t in news[::-1] if t.orders_since_start is not None), None),
     )
 
 
 def _together(config: Config, recipient: Recipient, entries: list[tuple[Alert, list[int]]], now: datetime) -> Owed:
     alerts = tuple(sorted((alert for alert, _ in entries), key=lambda one: (one.incident.severity, one.incident.name)))
-    urgent = [(one.incident.name, one.incident.severity) for one in alerts if not (one.is_ending or one.is_over)]
+    problems = (one for one in alerts if not one.is_ending and one.transition.change is not Change.IMPROVED)
+    urgent = [(one.incident.name, one.incident.severity) for one in problems]
     message = alerts_message(alerts, now, config=config, for_client=recipient.is_client)
     item_ids = tuple(number for _, numbers in entries for number in numbers)
     return Owed(Parcel(message, alerts, mentions=_mentions(recipient, urgent)), item_ids)

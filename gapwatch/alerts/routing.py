@@ -34,7 +34,7 @@ class Recipient:
 
 
 @dataclass(frozen=True)
-class Fault:
+class UnusableDestination:
     """Why a listed destination cannot be used now."""
 
     label: str
@@ -45,7 +45,7 @@ class Fault:
 class Routes:
     recipients: list[Recipient]
     # By property.
-    faults: dict[str, list[Fault]]
+    faults: dict[str, list[UnusableDestination]]
 
 
 def _listed(owner: Config | Watched) -> Iterator[tuple[str, str, Destination]]:
@@ -59,7 +59,7 @@ def _listed(owner: Config | Watched) -> Iterator[tuple[str, str, Destination]]:
 def routes(config: Config, show: Printer) -> Routes:
     """A property that has no usable Slack channel for the agency goes to the console."""
     recipients: dict[str, Recipient] = {}
-    faults: dict[str, list[Fault]] = {}
+    faults: dict[str, list[UnusableDestination]] = {}
     # Every property counts here, since any of them may claim an address as its client's own.
     for entry in config.watched:
         has_agency_channel = False
@@ -71,7 +71,7 @@ def routes(config: Config, show: Printer) -> Routes:
                 module = import_module(f"gapwatch.alerts.destinations.{kind}")
                 sender: Sender = module.connect(settings, config.endpoints)
             except GapwatchError as error:
-                faults.setdefault(entry.name, []).append(Fault(label, error))
+                faults.setdefault(entry.name, []).append(UnusableDestination(label, error))
                 continue
             recipient = recipients.setdefault(sender.address, Recipient(label, sender))
             recipient.listings.setdefault(entry.name, []).append(settings)
@@ -85,11 +85,11 @@ def routes(config: Config, show: Printer) -> Routes:
     return Routes(list(recipients.values()), faults)
 
 
-def _keep_other_clients_out(recipient: Recipient, faults: dict[str, list[Fault]]) -> None:
+def _keep_other_clients_out(recipient: Recipient, faults: dict[str, list[UnusableDestination]]) -> None:
     for name, listings in list(recipient.listings.items()):
         if recipient.is_client and not any(settings.is_clients for settings in listings):
             del recipient.listings[name]
             clash = GapwatchError(
                 "The same channel is marked elsewhere as a client's own.", "Give the client a channel of their own."
             )
-            faults.setdefault(name, []).append(Fault(recipient.label, clash))
+            faults.setdefault(name, []).append(UnusableDestination(recipient.label, clash))

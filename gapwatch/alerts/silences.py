@@ -1,45 +1,56 @@
-"""Planned quiet."""
+"""Planned quiet, as it is stored."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
-from gapwatch.alerts.alert import Silence
-from gapwatch.core.time import Window, from_micros, to_micros
+from gapwatch.core.time import DAY, Window, from_micros, to_micros
 from gapwatch.state.store import Store
 
+# A gap in the schedule is replayed later, and a silence still covers what happened in its time.
+KEPT_AFTER_END = 45 * DAY
 
-def add(store: Store, name: str, event: str | None, window: Window, reason: str) -> Silence:
+
+@dataclass(frozen=True)
+class Silence:
+    """A time in which a property's alerts, or one event's, are held back."""
+
+    id: int
+    name: str
+    # None for the whole property.
+    event: str | None
+    starts_at: datetime
+    ends_at: datetime
+    reason: str
+    added_at: datetime
+
+    def is_in_force(self, moment: datetime) -> bool:
+        return self.starts_at <= moment < self.ends_at
+
+
+def add(store: Store, name: str, event: str | None, window: Window, reason: str, now: datetime) -> Silence:
     cursor = store.db.execute(
-        "INSERT INTO silences (name, event, starts_at, ends_at, reason) VALUES (?, ?, ?, ?, ?)",
-        (name, event, to_micros(window.start), to_micros(window.end), reason),
+        "INSERT INTO silences (name, event, starts_at, ends_at, reason, added_at) VALUES (?, ?, ?, ?, ?, ?)",
+        (name, event, to_micros(window.start), to_micros(window.end), reason, to_micros(now)),
     )
     assert cursor.lastrowid
-    return Silence(cursor.lastrowid, name, event, window.start, window.end, reason)
+    return Silence(cursor.lastrowid, name, event, window.start, window.end, reason, now)
 
 
-def unexpired(store: Store, now: datetime) -> list[Silence]:
-    """Those in force, and those yet to start."""
+def ending_after(store: Store, moment: datetime) -> list[Silence]:
+    """Those that are in force at the moment, or start later."""
     rows = store.db.execute(
-        "SELECT id, name, event, starts_at, ends_at, reason FROM silences WHERE ends_at > ? ORDER BY id",
-        (to_micros(now),),
+        "SELECT id, name, event, starts_at, ends_at, reason, added_at FROM silences WHERE ends_at > ? ORDER BY id",
+        (to_micros(moment),),
     )
     return [
-        Silence(number, name, event, from_micros(start), from_micros(end), reason)
-        for number, name, event, start, end, reason in rows
+        Silence(number, name, event, from_micros(start), from_micros(end), reason, from_micros(added))
+        for number, name, event, start, end, reason, added in rows
     ]
 
 
-def in_force(store: Store, now: datetime) -> dict[str, set[str | None]]:
-    """The silenced events of each property. None stands for the whole property."""
-    events: dict[str, set[str | None]] = {}
-    for silence in unexpired(store, now):
-        if silence.starts_at <= now:
-            events.setdefault(silence.name, set()).add(silence.event)
-    return events
-
-
-def remove(store: Store, silence: Silence) -> None:
-    store.db.execute("DELETE FROM silences WHERE id = ?", (silence.id,))
+def end(store: Store, silence: Silence, now: datetime) -> None:
+    store.db.execute("UPDATE silences SET ends_at = ? WHERE id = ?", (to_micros(now), silence.id))
 
 
 def prune(store: Store, now: datetime) -> None:
-    store.db.execute("DELETE FROM silences WHERE ends_at <= ?", (to_micros(now),))
+    store.db.execute("DELETE FROM silences WHERE ends_at <= ?", (to_micros(now - KEPT_AFTER_END),))

@@ -1,58 +1,69 @@
-"""Gather, detect and classify, for one entry at one moment. It changes nothing but its memo."""
+"""Judging one entry: count, replay the time since the last check, ask GA4, and move the incidents on."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
-from gapwatch.check import steps
-from gapwatch.check.ga4_cross_check import Witnesses
+from gapwatch.check import remarks
+from gapwatch.check.assessment import Assessment
+from gapwatch.check.entry_record import EntryRecord
+from gapwatch.check.ga4_cross_check import CrossCheck
 from gapwatch.check.history import History, load_history
-from gapwatch.check.previous_state import Recalled
+from gapwatch.check.lags import Lags, lags_of, learn
+from gapwatch.check.previous_state import PreviousState
+from gapwatch.check.steps import three_questions
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
-from gapwatch.core.time import DAY, HOUR, Window
+from gapwatch.core.time import DAY, HOUR, Window, midnight
 from gapwatch.core.verdict import Verdict
-from gapwatch.detect import lag as delivery
 from gapwatch.detect.stream import HISTORY, Stream, Tuning
+from gapwatch.findings.case import Ending
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.sightings import classify, is_export_stalled, is_loss_confirmed
-from gapwatch.incidents import lifecycle
-from gapwatch.incidents import settlement as hindsight
-from gapwatch.incidents.assessment import Assessment, Evidence
+from gapwatch.findings.kinds import find_all, kind_of
+from gapwatch.findings.observation import Observation
+from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Incident
+from gapwatch.incidents.lifecycle import worst_first
+from gapwatch.incidents.replay import Replay
 from gapwatch.state.memo import Memo
 
-# A table that is loaded in batches may lag by days.
-LONGEST_TABLE_LAG = 4 * DAY
+LONGEST_REPLAY = 28 * DAY
 MAX_QUERIES_AS_EVIDENCE = 3
+
 # Detection waits for nothing, so one thread does it for all: each that did would keep its 13 MB of scratch memory.
 _detector = ThreadPoolExecutor(1)
 
 
 @dataclass(frozen=True)
 class Assessed:
-    """An assessment, and the counts behind it, which were judged up to `until`."""
+    """An assessment, the last observation behind it, the incidents as they now stand, and the record to save."""
 
     assessment: Assessment
-    stream: Stream
-    until: datetime
-    # The days that were counted from a whole daily table.
-    daily_days: frozenset[date]
+    seen: Observation
+    replay: Replay
+    record: EntryRecord
 
 
-def unknown(entry: Property | WatchedTable, at: datetime, error: GapwatchError) -> Assessment:
-    return Assessment(entry.name, at, Verdict.UNKNOWN, is_ga4=isinstance(entry, Property), error=str(error))
-
-
-def stream_of(entry: Property | WatchedTable, history: History, recalled: Recalled) -> Stream:
-    stale_after = entry.stale_after if history.is_live else None
-    return Stream(
-        history.series, history.zone.info, Tuning(entry.sensitivity, entry.rules, stale_after, recalled.accepted)
+def observation_of(
+    entry: Property | WatchedTable, history: History, lags: Lags, since: datetime, at: datetime
+) -> Observation:
+    """The counts as they can be judged at `at`."""
+    tuning = Tuning(entry.sensitivity, entry.stale_after if history.is_live else None, waits=lags.waits)
+    total = history.total
+    return Observation(
+        name=entry.name,
+        at=at,
+        until=total.time_of(total.index_of(at - lags.allowance)),
+        since=since,
+        stream=Stream(history.series, history.zone.info, tuning),
+        is_ga4=isinstance(entry, Property),
+        rules=entry.rules,
+        meeting=history.meeting,
+        daily=history.daily,
     )
 
 
@@ -60,112 +71,133 @@ def assess(
     config: Config,
     entry: Property | WatchedTable,
     now: datetime,
-    recalled: Recalled,
+    previous: PreviousState,
     memo: Memo,
     at: datetime | None = None,
     progress: Progress = unreported,
 ) -> Assessed:
-    """`at` is a past moment to judge in place of `now`."""
-    at = at or now
-    history = load_history(config, entry, Window(at - HISTORY, at), now, memo, recalled.filled, progress)
-    total, zone = history.total, history.zone.info
-    until = total.time_of(total.index_of(at - _allowance(entry, history, memo, at, now)))
-    stream, drops = _detector.submit(_detect, entry, history, recalled, until, at).result()
-    witnesses = Witnesses(config, entry, zone, at, memo)
-    sightings = witnesses.realtime(stream, drops, until) if at == now and history.is_live else []
-    late = history.daily.findings(at, [one for i in recalled.accepted for one in i.findings]) if history.daily else []
-    reported, empty = witnesses.reports(total)
-    findings = (*drops, *late, *empty)
-    has_history = stream.has_history(until)
-    verdict = classify(findings, sightings, could_tell=has_history and not witnesses.reports_error)
-    is_stalled = is_export_stalled(sightings)
-    last_hour = stream.trace(TOTAL, Window(until - max(HOUR, total.width), until))
-    seen = steps.StreamSeen(last_hour, history.newest, history.is_live, has_history, until - total.start)
-    answers = [steps.collection(seen, drops, sightings, witnesses.realtime_error, zone, at, bool(history.daily))]
-    if history.daily:
-        answers.append(steps.processing(history.daily, late, is_stalled, at))
-        answers.append(steps.reporting(reported, empty, witnesses.reports_error))
-    usage = history.usage
+    """Judge an entry, changing nothing but the memo. `at` is a past moment to judge by itself, in place of `now`."""
+    at, record = at or now, previous.record()
+    is_now = at == now
+    judged = min(record.judged_until, at) if is_now and record.judged_until else None
+    oldest = max(judged or at, at - LONGEST_REPLAY)
+    history = load_history(config, entry, Window(oldest - HISTORY, at), now, memo, previous, record, progress)
+
+    # What is past, or comes in a daily table, has all been delivered.
+    lags = Lags(entry.export_lag or history.usual_lag, history.usual_lag)
+    if is_now and history.is_live:
+        learn(entry, history, record, now)
+        lags = lags_of(entry, history, record)
+    seen, unchecked = _from_the_last_check(observation_of(entry, history, lags, at, at), history, record, judged)
+    # A look at the past is not bound by what is open now, nor by what was told of that time.
+    replay = Replay.of(previous.incidents if is_now else _accepted_by(previous.incidents, at))
+    seen, found = _detector.submit(_detect, replay, seen, history, lags).result()
+
+    cross_check = CrossCheck(config, entry, record, now) if isinstance(entry, Property) and entry.ga4_api else None
+    if cross_check:
+        seen = replace(seen, reports=cross_check.reports(seen))
+        found = find_all(seen)
+        if is_now and history.is_live:
+            going_on = [*found, *(one for incident in replay.open for one in incident.going_on)]
+            drops = [one for one in going_on if kind_of(one).asks_realtime and not one.ended_at]
+            seen = replace(seen, sightings=cross_check.realtime(drops, seen))
+    _detector.submit(_conclude, replay, seen, found, previous.incidents).result()
+
+    shown = worst_first([*replay.open, *_of_the_newest_tables(replay, seen, previous)])
+    may_be_lag = not shown and _may_be_lag(seen, lags)
+    # Reports are the last question, so any finding makes their answer moot.
+    error = cross_check.reports_error if cross_check and not shown else None
+    could_tell = seen.stream.has_history(seen.until) and not (error or may_be_lag)
     assessment = Assessment(
         entry.name,
         at,
-        verdict,
-        str(zone),
-        findings,
-        confirmed=is_loss_confirmed(sightings),
-        is_ga4=isinstance(entry, Property),
-        evidence=Evidence(
-            tuple(answers),
-            history.tables,
-            history.newest,
-            (),
-            tuple(query.sql for query in usage.queries[-MAX_QUERIES_AS_EVIDENCE:]),
-            witnesses.answers,
+        shown[0].verdict if shown else Verdict.HEALTHY if could_tell else Verdict.UNKNOWN,
+        seen.is_ga4,
+        replace(history.zone, info=seen.stream.zone),
+        tuple(shown),
+        Evidence(
+            steps=three_questions(shown, seen, history, cross_check, may_be_lag=may_be_lag),
+            tables=history.tables,
+            newest_event=history.newest,
+            queries=tuple(query.sql for query in history.usage.queries[-MAX_QUERIES_AS_EVIDENCE:]),
+            api_answers=cross_check.answers if cross_check else {},
         ),
-        zone_source=history.zone.source,
-        notes=steps.notes(seen),
-        doubts=steps.doubts(zone, history.true_zone, stream.never_seen if has_history else ()),
-        # Reports are the last question, so any finding makes their answer moot.
-        error=None if findings else witnesses.reports_error,
-        bytes_processed=usage.bytes_processed,
-        bytes_billed=usage.bytes_billed,
+        remarks.notes(entry, seen, history, shown, may_be_lag=may_be_lag),
+        remarks.warnings(entry, seen, history, unchecked),
+        error,
+        history.usage.bytes_processed,
+        history.usage.bytes_billed,
     )
-    return Assessed(assessment, stream, until, history.daily.whole_days if history.daily else frozenset())
+    record.checked_at, record.judged_until = now, seen.until
+    record.days_passed_over = [day for day in history.absent_days if now.date() - day < LONGEST_REPLAY]
+    return Assessed(assessment, seen, replay, record)
 
 
-def _detect(
-    entry: Property | WatchedTable, history: History, recalled: Recalled, until: datetime, at: datetime
-) -> tuple[Stream, tuple[Finding, ...]]:
-    # An export that comes once a day is judged a day at a time.
-    since = None if history.is_live else until - DAY
-    stream = stream_of(entry, history, recalled)
-    drops = stream.findings(until, at, since)
-    if drops and history.rival_zone:
+def charts(incident: Incident, seen: Observation) -> tuple[Trace, ...]:
+    """The series of each of an incident's findings, then the total, from well before the trouble began."""
+    end = min(seen.until, incident.ended_at + DAY) if incident.ended_at else seen.until
+    lead_in = max(6 * HOUR, (end - incident.started_at) / 2, 14 * seen.stream.total.width)
+    window = Window(incident.started_at - lead_in, end)
+    traces = [kind_of(finding).chart(finding, seen, window) for finding in incident.findings]
+    return tuple({one.subject: one for one in (*filter(None, traces), seen.stream.trace(TOTAL, window))}.values())
+
+
+def _from_the_last_check(
+    seen: Observation, history: History, record: EntryRecord, judged: datetime | None
+) -> tuple[Observation, Window | None]:
+    """The observation, starting where the last check stopped; and the time that is too far back to replay."""
+    total = history.total
+    if judged is None:
+        # An export that comes once a day is judged a day at a time.
+        return replace(seen, since=seen.until if history.is_live else seen.until - DAY), None
+    judged = total.time_of(total.index_of(judged))
+    # A lag that has grown takes back nothing that was judged.
+    until = max(seen.until, judged) if judged < seen.at - history.usual_lag else seen.until
+    come_since = [day for day in record.days_passed_over if day not in history.absent_days]
+    since = min([judged, until, *(midnight(day, history.zone.info) for day in come_since)])
+    oldest = total.time_of(total.index_of(min(seen.at - LONGEST_REPLAY, until)))
+    unchecked = Window(record.judged_until, oldest) if record.judged_until and record.judged_until < oldest else None
+    return replace(seen, since=max(since, oldest), until=until), unchecked
+
+
+def _accepted_by(incidents: Sequence[Incident], at: datetime) -> list[Incident]:
+    return [one for one in incidents if one.ending is Ending.NEW_NORMAL and one.resolved_at and one.resolved_at <= at]
+
+
+def _detect(replay: Replay, seen: Observation, history: History, lags: Lags) -> tuple[Observation, list[Finding]]:
+    """Replay the time since the last check, and find what is wrong at its end."""
+    seen = replay.informed(seen)
+    if history.rival_zone and seen.drops:
         # An hour's shift of the morning rise looks like a drop.
-        shifted = Stream(history.series, history.rival_zone, stream.tuning)
-        if not shifted.findings(until, at, since):
-            return shifted, ()
-    return stream, drops
+        shifted = replace(seen, stream=Stream(history.series, history.rival_zone, seen.stream.tuning))
+        seen = seen if shifted.drops else shifted
+    seen = replay.run(seen, lags.allowance, seen.at)
+    return seen, find_all(seen)
 
 
-def follow_up(assessed: Assessed, incident: Incident | None) -> tuple[Assessment, lifecycle.Stepped]:
-    """Move the open incident on. While it stays open, even hours too quiet to show it are not called healthy."""
-    assessment, stream, until = assessed.assessment, assessed.stream, assessed.until
-    if trouble := (*assessment.findings, *(incident.findings if incident else ())):
-        assessment = replace(assessment, evidence=replace(assessment.evidence, traces=_traces(stream, trouble, until)))
-    stepped = lifecycle.step(incident, assessment, stream, until)
-    if incident:
-        told = (
-            replace(one, incident=hindsight.caught_up(incident, one.incident, stream, until))
-            for one in stepped.transitions
-        )
-        stepped = replace(stepped, transitions=tuple(told))
-    if (ongoing := stepped.incident) and not assessment.findings:
-        findings = tuple(finding for finding in ongoing.findings if not finding.ended_at)
-        evidence = replace(assessment.evidence, steps=steps.still_open(assessment.evidence.steps, ongoing))
-        assessment = replace(
-            assessment, verdict=ongoing.verdict, findings=findings, confirmed=ongoing.confirmed, evidence=evidence
-        )
-    return assessment, stepped
+def _conclude(replay: Replay, seen: Observation, found: Sequence[Finding], known: Sequence[Incident]) -> None:
+    """Take the last step, then let data that has come since correct the incidents that are closed."""
+    replay.step(seen, found, seen.at)
+    before = {incident.id: incident for incident in known}
+    for incident in list(replay.incidents.values()):
+        if incident.resolved_at:
+            kind = kind_of(incident.findings[0])
+            replay.incidents[incident.id] = kind.settle(before.get(incident.id, incident), incident, seen)
 
 
-def _traces(stream: Stream, findings: Sequence[Finding], until: datetime) -> tuple[Trace, ...]:
-    """For charts: each subject that has a finding, then the total, from well before the trouble began."""
-    started_at = min(finding.started_at for finding in findings)
-    lead_in = max(6 * HOUR, (until - started_at) / 2, 14 * stream.series[TOTAL].width)
-    subjects = dict.fromkeys([*(finding.subject for finding in findings), TOTAL])
-    return tuple(stream.trace(one, Window(started_at - lead_in, until)) for one in subjects if one in stream.series)
+def _of_the_newest_tables(replay: Replay, seen: Observation, previous: PreviousState) -> list[Incident]:
+    """A daily export shows a loss only when it is over, so one in the tables just come still gives the verdict."""
+    if seen.is_live:
+        return []
+    known = {incident.id for incident in previous.incidents}
+    return [
+        incident
+        for incident in replay.incidents.values()
+        if incident.ended_at and incident.ending is Ending.RECOVERED and incident.events_lost and not incident.days
+        if incident.id not in known or incident.ended_at > seen.until - DAY
+    ]
 
 
-def _allowance(entry: Property | WatchedTable, history: History, memo: Memo, at: datetime, now: datetime) -> timedelta:
-    """How much of the time before `at` may not have been delivered yet."""
-    if entry.export_lag:
-        return entry.export_lag
-    if at != now or not history.is_live:
-        return history.usual_lag
-    longest = max(entry.stale_after - delivery.USUAL_LAG, delivery.USUAL_LAG) if history.daily else LONGEST_TABLE_LAG
-    stored = memo.get("lag", delivery.FORMAT)
-    last = delivery.LagRecord.from_bytes(stored) if stored else None
-    record = delivery.observe(last, history.total, now, now - (history.newest or history.total.start), longest)
-    memo.put("lag", delivery.FORMAT, record.to_bytes())
-    return max(history.usual_lag, record.allowance(entry.stale_after))
+def _may_be_lag(seen: Observation, lags: Lags) -> bool:
+    """Whether the newest minutes would be an outage, but that the export's lag is not known yet."""
+    return lags.allowance > lags.measured + timedelta.resolution and bool(seen.stream.drops(seen.at - lags.measured))

@@ -5,40 +5,39 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
+from gapwatch.check.changes import Update
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core import fleet
 from gapwatch.core.time import Window
 from gapwatch.core.verdict import Verdict
-from gapwatch.incidents.incident import Change, GoogleStatus, Transition
+from gapwatch.incidents.incident import Change, GoogleStatus
 
 # An alert is waiting, so an answer that takes longer than this is done without.
 PATIENCE = timedelta(seconds=3)
 NEWS = (Change.OPENED, Change.WORSENED, Change.SPREAD, Change.RECLASSIFIED)
 
 
-def with_context(config: Config, transitions: Sequence[Transition], now: datetime) -> Iterator[Transition]:
-    """The same transitions, in order."""
+def with_context(config: Config, updates: Sequence[Update], now: datetime) -> Iterator[Update]:
+    """The same updates, in order."""
     properties = {entry.name: entry for entry in config.properties}
-    news = [one.incident for one in transitions if one.change in NEWS and one.incident.name in properties]
-    in_bigquery = {incident.id for incident in news if properties[incident.name].has("dataset")}
+    has_news = (update for update in updates if any(one.change in NEWS for one in update.told))
+    news = [update.incident for update in has_news if update.incident.name in properties]
+    in_bigquery = {one.id for one in news if properties[one.name].has("dataset") and not one.resolved_at}
     questions: dict[str, Callable[[], object]] = {"status": partial(_google_status, config, now)} if in_bigquery else {}
     for incident in news:
         if incident.verdict is Verdict.COLLECTION and properties[incident.name].has("orders"):
-            questions[incident.id] = partial(
-                _orders, config, properties[incident.name], Window(incident.started_at, now)
-            )
+            window = Window(incident.started_at, incident.ended_at or now)
+            questions[incident.id] = partial(_orders, config, properties[incident.name], window)
+
     answers = dict(zip(questions, fleet.all_of(list(questions.values()), lambda ask: ask(), PATIENCE), strict=True))
-    status = answers.get("status")
-    for transition in transitions:
-        orders = answers.get(transition.incident.id)
-        yield replace(
-            transition,
-            orders_since_start=orders if isinstance(orders, int) else None,
-            google_status=status
-            if isinstance(status, GoogleStatus) and transition.incident.id in in_bigquery
-            else None,
-        )
+    for update in updates:
+        count, feed = answers.get(update.incident.id), answers.get("status")
+        orders = count if isinstance(count, int) else None
+        status = feed if isinstance(feed, GoogleStatus) and update.incident.id in in_bigquery else None
+        incident = update.incident if orders is None else replace(update.incident, orders=orders)
+        told = (replace(one, incident=incident, orders_since_start=orders, google_status=status) for one in update.told)
+        yield replace(update, incident=incident, told=tuple(told))
 
 
 def _google_status(config: Config, now: datetime) -> GoogleStatus | None:

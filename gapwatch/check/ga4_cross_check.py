@@ -1,106 +1,152 @@
-"""What GA4's own APIs say, beside the export."""
+"""What GA4's own APIs say of the events that its BigQuery link exports."""
 
-import json
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from statistics import median
 
+from gapwatch.check.entry_record import EntryRecord
 from gapwatch.config.root import Config
-from gapwatch.config.watched import Property, WatchedTable
+from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.lazy import lazy
-from gapwatch.core.series import Series
-from gapwatch.core.subject import TOTAL, Subject
-from gapwatch.core.time import DAY, HOUR
-from gapwatch.detect.stream import Stream
-from gapwatch.findings import reports_empty as reporting
+from gapwatch.core.subject import TOTAL, WEB, Subject
+from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.detect.reported_days import DAYS_COMPARED, Reports, compare
+from gapwatch.detect.sightings import Sighting, minutes_to_compare
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.sightings import Sighting, witness_minutes
-from gapwatch.ga4.api import Analytics, ServerError
-from gapwatch.state.memo import Memo
+from gapwatch.findings.observation import Observation
+from gapwatch.ga4.api import EVERYTHING, Analytics, Exported, ServerError
 
 SERVER_ERRORS_AN_HOUR = 4
+# Realtime's usual ratio is the median of this many samples, an hour apart once there are a few, of this many events.
+RATIOS_KEPT, FIRST_RATIOS, EVENTS_FOR_A_RATIO = 24, 3, 30
+MINUTES_SAMPLED = 20 * MINUTE
 
 
 @dataclass
-class Witnesses:
-    """An API that fails leaves its error here, since the export's own evidence still stands."""
+class CrossCheck:
+    """Asks GA4's APIs about one property. An API that fails leaves its error here, as the export's evidence stands."""
 
     config: Config
-    entry: Property | WatchedTable
-    zone: tzinfo
-    at: datetime
-    memo: Memo
+    entry: Property
+    record: EntryRecord
+    now: datetime
     answers: dict[str, dict[str, int]] = field(default_factory=dict)
     realtime_error: str | None = None
-    reports_error: str | None = None
+    reports_error: GapwatchError | None = None
 
-    def realtime(self, stream: Stream, drops: Sequence[Finding], until: datetime) -> list[Sighting]:
-        """Asked only about a drop: low Realtime beside a normal stream says nothing of collection."""
-        if not drops:
-            return []
-        window, first, last = witness_minutes(max(drop.started_at for drop in drops), until, self.at)
-        subjects = dict.fromkeys(drop.subject for drop in drops)
+    def reports(self, seen: Observation) -> Reports | None:
+        """The Data API's recent days beside the export's. None if it could not be asked."""
+        zone = seen.stream.zone
+        today = seen.at.astimezone(zone).date()
         try:
-            if self._api is None:
-                return []
-            with self._sparing("Realtime"):
-                events = self._api.realtime_counts("eventName", first, last)
-                needs_platforms = any(subject.platform for subject in subjects)
-                named = self._api.realtime_counts("platform", first, last) if needs_platforms else {}
+            only = self._exported(self.now - DAY)
+            with self._sparing("Data"):
+                report = self._api.hourly_counts(today - DAYS_COMPARED * DAY, today, only)
+        except GapwatchError as error:
+            self.reports_error = error
+            return None
+        days = compare(seen.stream.total, report.by_hour(), zone, seen.at)
+        self.answers["Data API"] = {str(day.day): day.reported for day in days}
+        return Reports(tuple(days), report.counts["(other)"])
+
+    def realtime(self, drops: Sequence[Finding], seen: Observation) -> tuple[Sighting, ...]:
+        """Realtime's word on each drop. With none, it is asked only now and then, to learn its usual ratio."""
+        try:
+            if drops:
+                return self._sightings(drops, seen)
+            self._sample_ratio(seen)
         except GapwatchError as error:
             self.realtime_error = error.cause
-            return []
-        # The API writes "iOS" and "web".
-        platforms = Counter({name.upper(): count for name, count in named.items()})
+        return ()
+
+    def _sightings(self, drops: Sequence[Finding], seen: Observation) -> tuple[Sighting, ...]:
+        began = max(drop.episodes[-1].started_at for drop in drops)
+        window, first, last = minutes_to_compare(began, seen.until, seen.at)
+        # An edit of the link may be the very cause of the drop.
+        only = self._exported(began)
+        events = self._ask("eventName", first, last, only)
+        platforms = self._ask("platform", first, last, only) if any(one.subject.where for one in drops) else Counter()
         self.answers[f"Realtime, {first} to {last} minutes ago"] = dict(events.most_common(20)) | platforms
+        usual_ratio = self._usual_ratio(seen)
 
-        def sighting(subject: Subject) -> Sighting:
-            trace = stream.trace(subject, window)
+        def sighting(subject: Subject, share: float = 0) -> Sighting:
+            trace = seen.stream.trace(subject, window)
             realtime = events[subject.event] if subject.event else events.total()
-            if subject.platform:
-                realtime = platforms[subject.platform.upper()]
-            return Sighting(subject, trace.expected_total, trace.observed_total, realtime)
+            exported = trace.observed_total
+            if seen.stream.wait_for(subject, seen.until):
+                # The apps' part of these minutes has yet to land.
+                exported = max(exported, share * trace.expected_total)
+            realtime = platforms[subject.platform] if subject.platform else realtime
+            return Sighting(subject, trace.expected_total, exported, realtime, usual_ratio)
 
-        sightings = {subject: sighting(subject) for subject in subjects}
+        askable = (drop for drop in drops if drop.subject in seen.stream.watched)
+        sightings = {drop.subject: sighting(drop.subject, drop.share) for drop in askable}
         if TOTAL in sightings and sightings[TOTAL].is_shown:
             # A stalled export would hide a tag that has died too.
-            watched = (sighting(subject) for subject in stream.series if subject.event)
-            sightings |= {one.subject: one for one in watched if one.is_dead}
-        return list(sightings.values())
+            others = (sighting(one) for one in seen.stream.watched if one.event and one not in sightings)
+            sightings |= {one.subject: replace(one, is_extra=True) for one in others if one.is_dead}
+        return tuple(sightings.values())
 
-    def reports(self, total: Series) -> tuple[list[reporting.ReportedDay] | None, list[Finding]]:
-        """The days compared, which is None if the Data API was not asked, and those whose reports are empty."""
-        today = self.at.astimezone(self.zone).date()
-        try:
-            if self._api is None:
-                return None, []
-            with self._sparing("Data"):
-                report = self._api.hourly_counts(today - reporting.DAYS_COMPARED * DAY, today)
-        except GapwatchError as error:
-            self.reports_error = str(error)
-            return None, []
-        days = reporting.compare(total, report.by_hour(), self.zone, self.at)
-        self.answers["Data API"] = {str(day.day): day.reported for day in days}
-        return days, reporting.empty_reports(days, report.counts["(other)"], self.zone)
+    def _usual_ratio(self, seen: Observation) -> float | None:
+        if self.record.realtime_ratios:
+            return median(self.record.realtime_ratios)
+        # With the link unread, the reports show whether GA4 has more than it exports.
+        return max(seen.reports.usual_ratio, 1) if seen.reports and self.record.exported is None else None
+
+    def _sample_ratio(self, seen: Observation) -> None:
+        record = self.record
+        is_due = len(record.realtime_ratios) < FIRST_RATIOS or not _is_recent(
+            record.realtime_sampled_at, self.now - HOUR, self.now
+        )
+        window, first, last = minutes_to_compare(seen.until - MINUTES_SAMPLED, seen.until, seen.at)
+        # Apps upload late, so only the web's minutes can be compared.
+        subject = Subject.on_platform(WEB) if seen.stream.wait_for(TOTAL, seen.until) else TOTAL
+        exported = seen.stream.trace(subject, window).observed_total
+        if is_due and exported >= EVENTS_FOR_A_RATIO and not self.reports_error:
+            counts = self._ask(
+                "platform" if subject.where else "eventName", first, last, self._exported(self.now - DAY)
+            )
+            ratio = (counts[WEB] if subject.where else counts.total()) / exported
+            record.realtime_ratios = [*record.realtime_ratios, round(ratio, 3)][-RATIOS_KEPT:]
+            record.realtime_sampled_at = self.now
+
+    def _ask(self, dimension: str, first: int, last: int, only: Exported) -> Counter[str]:
+        with self._sparing("Realtime"):
+            counts = self._api.realtime_counts(dimension, first, last, only)
+        # The API writes "iOS" and "web".
+        return Counter({name.upper(): count for name, count in counts.items()}) if dimension == "platform" else counts
+
+    def _exported(self, fresh_since: datetime) -> Exported:
+        """What the link lets through. While the Admin API cannot be asked, its last answer stands."""
+        record = self.record
+        if not _is_recent(record.link_asked_at, fresh_since if record.exported else self.now - HOUR, self.now):
+            record.link_asked_at = self.now
+            with suppress(GapwatchError):
+                exported = Exported.by(links) if (links := self._api.export_links()) else None
+                if exported != record.exported:
+                    record.exported, record.realtime_ratios = exported, []
+        return record.exported or EVERYTHING
 
     @contextmanager
     def _sparing(self, api: str) -> Iterator[None]:
         """A check every 5 minutes would otherwise earn the ten server errors an hour that lock the project out."""
-        key, now = f"{api} API errors", time.time()
-        recent = [at for at in json.loads(self.memo.get(key, "1") or "[]") if now - at < HOUR.total_seconds()]
+        recent = [at for at in self.record.server_errors.get(api, ()) if self.now - at < HOUR]
         if len(recent) >= SERVER_ERRORS_AN_HOUR:
             raise GapwatchError(f"GA4's {api} API keeps failing.", "It is asked again within the hour.")
         try:
             yield
         except ServerError:
-            self.memo.put(key, "1", json.dumps([*recent, now]).encode())
+            self.record.server_errors[api] = [*recent, self.now]
             raise
 
     @lazy
-    def _api(self) -> Analytics | None:
-        entry = self.entry
-        return Analytics(self.config.endpoints, entry) if isinstance(entry, Property) and entry.ga4_api else None
+    def _api(self) -> Analytics:
+        return Analytics(self.config.endpoints, self.entry)
+
+
+def _is_recent(moment: datetime | None, since: datetime, now: datetime) -> bool:
+    return moment is not None and since < moment <= now

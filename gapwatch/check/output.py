@@ -7,34 +7,42 @@ from gapwatch.check.public_json import assessment_json
 from gapwatch.check.run import Checked
 from gapwatch.core import output
 from gapwatch.core.verdict import Verdict
-from gapwatch.incidents import wording
+from gapwatch.findings import kinds
+from gapwatch.findings.case import Telling
+from gapwatch.ga4.connect import ZoneOrigin
 
 
 def document(results: Sequence[Checked], now: datetime) -> dict[str, object]:
     return {
         "at": now.replace(microsecond=0),
         "bytes_processed": sum(one.assessment.bytes_processed for one in results),
-        "properties": [
-            assessment_json(one.assessment) | {"incident": one.incident and one.incident.id} for one in results
-        ],
+        "properties": [assessment_json(one.assessment) | _incident_ids(one) for one in results],
     }
 
 
 def print_summary(results: Sequence[Checked]) -> None:
-    """A line for each entry, and under it whatever the user should know."""
+    """Print a line for each entry, and under it whatever the user should know."""
     for checked in results:
-        assessment = checked.assessment
-        line = f"{assessment.name}: {assessment.verdict}"
-        if assessment.verdict.is_incident:
-            line += f", {wording.trouble(assessment, assessment.at)}"
-        if checked.incident:
-            line += f" (incident {checked.incident.id})"
-        if assessment.zone_source not in (None, "as configured"):
-            line += f" [{assessment.zone}, {assessment.zone_source}]"
+        assessment, zone = checked.assessment, checked.assessment.zone
+        troubles = [
+            f"{kinds.headline(Telling(one, assessment.at))} (incident {one.id})" for one in assessment.incidents
+        ]
+        line = ", ".join([f"{assessment.name}: {assessment.verdict}", *troubles[:1]])
+        if not troubles and checked.incidents:
+            line += f" (incident {checked.incidents[0].id})"
+        if zone and zone.origin is not ZoneOrigin.CONFIG:
+            line += f" [{zone.info}, {zone.source}]"
         output.say(line, verdict_style(assessment.verdict))
-        for note in (*assessment.notes, *assessment.doubts):
-            output.say(f"  {note}")
+        for trouble in troubles[1:]:
+            output.say(f"  Also: {trouble}")
+        for remark in assessment.remarks:
+            output.say(f"  {remark.text}")
 
 
 def verdict_style(verdict: Verdict) -> str:
     return {Verdict.HEALTHY: "green", Verdict.COLLECTION: "red"}.get(verdict, "yellow")
+
+
+def _incident_ids(checked: Checked) -> dict[str, object]:
+    ids = [incident.id for incident in checked.incidents]
+    return {"incident": ids[0] if ids else None, "incidents": ids}

@@ -1,4 +1,4 @@
-"""The cron job: assess every entry, move its incident on, save, and only then tell."""
+"""The cron job: assess every entry, move its incidents on, save, and only then tell."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,20 +7,22 @@ from datetime import datetime
 from gapwatch.alerts import alerting
 from gapwatch.alerts.delivery import deliver
 from gapwatch.alerts.destinations.console import Printer
-from gapwatch.check.assess import assess, follow_up, unknown
+from gapwatch.check.assess import assess
+from gapwatch.check.assessment import Assessment
+from gapwatch.check.changes import Update, updates
 from gapwatch.check.context import with_context
-from gapwatch.check.previous_state import Recalled, cache_source, recall
+from gapwatch.check.previous_state import PreviousState, cache_source, previous_state
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core import fleet
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.detect.stream import HISTORY
-from gapwatch.incidents import settlement as hindsight
-from gapwatch.incidents import storage as incidents
-from gapwatch.incidents.assessment import Assessment
-from gapwatch.incidents.incident import Change, Incident, Notice, Transition
+from gapwatch.incidents import storage
+from gapwatch.incidents.incident import Incident, Notice
+from gapwatch.state import entries as stored_entries
 from gapwatch.state.cache import Cache, open_cache
+from gapwatch.state.documents import encode
 from gapwatch.state.memo import Memo
 from gapwatch.state.store import Store, open_store, read_store
 
@@ -29,17 +31,23 @@ from gapwatch.state.store import Store, open_store, read_store
 class Checked:
     """One entry's check. It holds no counts, so that hundreds of them fit in memory."""
 
+    entry: Property | WatchedTable
     assessment: Assessment
-    # The entry's incidents as this run found them, and the one that is open now.
-    known: tuple[Incident, ...]
-    incident: Incident | None
-    transitions: tuple[Transition, ...] = ()
-    # Closed incidents, as they were and as the daily tables now show them.
-    settled: tuple[tuple[Incident, Incident], ...] = ()
+    previous: PreviousState
+    updates: Sequence[Update] = ()
+    # The entry's record for the next check, encoded. None if it could not be checked.
+    record: str | None = None
+
+    @property
+    def incidents(self) -> Sequence[Incident]:
+        """Those that give the verdict, or if there is none, those that were open."""
+        return self.assessment.incidents if self.record else self.previous.open
 
 
 @dataclass(frozen=True)
 class CheckRun:
+    """The checks of one run, in the order of the entries."""
+
     checked: list[Checked]
     # Something could not be checked or delivered.
     failed: bool
@@ -54,24 +62,22 @@ def check(
     dry_run: bool = False,
     progress: Progress = unreported,
 ) -> CheckRun:
-    """`show` prints the messages that have nowhere else to go."""
+    """Check the entries and tell what is new. `show` prints the messages that have nowhere else to go."""
     names = [entry.name for entry in entries]
     results: dict[int, Checked] = {}
     with alerting.scheduled(config, alerting.MONITOR, names, now, show, dry_run=dry_run) as run:
         with read_store(config) as store:
-            recalled = {entry.name: recall(store, entry, now - 2 * HISTORY) for entry in entries}
+            previous = {entry.name: previous_state(store, entry, now - 2 * HISTORY) for entry in entries}
         with open_cache(config, read_only=dry_run) as cache:
 
             def work(entry: Property | WatchedTable) -> Checked:
                 own_progress = progress if len(entries) == 1 else unreported
-                return _check_one(config, entry, now, recalled[entry.name], cache, own_progress)
+                return _check_one(config, entry, now, previous[entry.name], cache, own_progress)
 
             for wave in fleet.in_waves(entries, work, config.deadline, progress):
-                done = {index: _or_unknown(entries[index], now, recalled[names[index]], wave[index]) for index in wave}
-                context = with_context(config, [one for checked in done.values() for one in checked.transitions], now)
-                ready = [
-                    replace(one, transitions=tuple(next(context) for _ in one.transitions)) for one in done.values()
-                ]
+                done = {index: _or_unknown(entries[index], now, previous[names[index]], wave[index]) for index in wave}
+                context = with_context(config, [update for one in done.values() for update in one.updates], now)
+                ready = [replace(one, updates=[next(context) for _ in one.updates]) for one in done.values()]
                 results |= dict(zip(done, ready, strict=True))
                 if dry_run or len(results) == len(entries):
                     _commit(run.store, ready)
@@ -80,59 +86,45 @@ def check(
                     with open_store(config) as store:
                         _commit(store, ready)
                         deliver(config, store, now, show)
-        run.errors |= {one.assessment.name: one.assessment.error for one in results.values() if one.assessment.error}
+        run.errors |= {one.entry.name: str(one.assessment.error) for one in results.values() if one.assessment.error}
     return CheckRun([results[index] for index in range(len(entries))], run.failed)
 
 
 def _check_one(
-    config: Config, entry: Property | WatchedTable, now: datetime, recalled: Recalled, cache: Cache, progress: Progress
+    config: Config,
+    entry: Property | WatchedTable,
+    now: datetime,
+    previous: PreviousState,
+    cache: Cache,
+    progress: Progress,
 ) -> Checked:
     memo = Memo(cache.load(cache_source(entry)))
     try:
-        assessed = assess(config, entry, now, recalled, memo, progress=progress)
+        assessed = assess(config, entry, now, previous, memo, progress=progress)
     finally:
         cache.save(cache_source(entry), memo.changed)
-    assessment, stepped = follow_up(assessed, recalled.open)
-    settled = (
-        (incident, hindsight.settle(incident, assessed.stream.series, assessed.daily_days))
-        for incident in recalled.incidents
-        if hindsight.can_change(incident, now)
-    )
-    changed = tuple((before, after) for before, after in settled if before != after)
-    return Checked(assessment, recalled.incidents, stepped.incident, stepped.transitions, changed)
+    return Checked(entry, assessed.assessment, previous, updates(assessed, previous.incidents), encode(assessed.record))
 
 
 def _or_unknown(
-    entry: Property | WatchedTable, now: datetime, recalled: Recalled, result: Checked | GapwatchError
+    entry: Property | WatchedTable, now: datetime, previous: PreviousState, result: Checked | GapwatchError
 ) -> Checked:
-    return (
-        result
-        if isinstance(result, Checked)
-        else Checked(unknown(entry, now, result), recalled.incidents, recalled.open)
-    )
+    return result if isinstance(result, Checked) else Checked(entry, Assessment.unknown(entry, now, result), previous)
 
 
 def _commit(store: Store, results: Iterable[Checked]) -> None:
-    """Incidents that another run has changed since they were read are left to that run."""
+    """Save each check and queue its news. An entry whose incidents another run has changed is left to that run."""
     for checked in results:
-        name, now = checked.assessment.name, checked.assessment.at
-        if tuple(incidents.history(store, [name])) == checked.known:
-            for transition in checked.transitions:
-                alerting.announce(store, transition)
-            if checked.incident:
-                incidents.save(store, checked.incident, checked.assessment.evidence)
-            for before, after in checked.settled:
-                _settle(store, before, after, now)
-        for doubt in checked.assessment.doubts:
-            headline, _, advice = doubt.partition(". ")
-            alerting.notify_once(store, doubt, Notice(name, now, headline[0].lower() + headline[1:], advice))
-
-
-def _settle(store: Store, before: Incident, after: Incident, now: datetime) -> None:
-    transition = Transition(Change.SETTLED, now, after)
-    if after.settlement is not hindsight.story(before):
-        alerting.announce(store, transition)
-    elif before.settlement is None:
-        incidents.append(store, transition)
-    else:
-        incidents.save(store, after)
+        name, now = checked.entry.name, checked.assessment.at
+        if checked.record and tuple(storage.history(store, [name])) == checked.previous.incidents:
+            stored_entries.save_record(store.db, checked.entry, checked.record)
+            for update in checked.updates:
+                for transition in update.told:
+                    alerting.announce(store, transition)
+                for transition in update.noted:
+                    storage.append(store, transition)
+                storage.save(store, update.incident, update.evidence)
+        for warning in checked.assessment.warnings:
+            alerting.notify_once(
+                store, warning.key, Notice(name, now, warning.headline, warning.advice, code=warning.code)
+            )

@@ -42,19 +42,19 @@ def report(
 ) -> None:
     """Write an incident's report, with texts to paste to the client."""
     from gapwatch.reports import document
-    from gapwatch.reports.run import load_dossier, texts_to_paste
+    from gapwatch.reports.run import load_report_data, texts_to_paste
 
     config = options.load_config(config_file)
-    dossier = load_dossier(config, incident_id, datetime.now(UTC))
-    texts = None if for_client else texts_to_paste(config, dossier)
+    report = load_report_data(config, incident_id, datetime.now(UTC))
+    texts = None if for_client else texts_to_paste(config, report)
     if output_format is ReportFormat.MARKDOWN:
-        output.data_stream().write(document.markdown(dossier, texts))
+        output.data_stream().write(document.markdown(report, texts))
     elif output_format is ReportFormat.JSON:
-        output.print_json(document.as_json(dossier, texts))
+        output.print_json(document.as_json(report, texts))
     else:
-        html = html or Path(f"incident-{dossier.incident.id}.html")
+        html = html or Path(f"incident-{report.incident.id}.html")
     if html:
-        output.write_page(html, lambda: document.page(dossier, texts), output_format)
+        output.write_page(html, lambda: document.page(report, texts), output_format)
         if not for_client:
             log.warning("It ends with your working notes. For a copy to send, add --for-client.")
 

@@ -66,20 +66,23 @@ def show(
 
 @group.command(epilog="Example: gapwatch incidents accept k7m2qd")
 def accept(
-    which: Annotated[str, typer.Argument(metavar="ID|NAME", help="An open incident's ID, or its property's name.")],
+    which: Annotated[
+        str, typer.Argument(metavar="ID|NAME", help="An open incident's ID, or a name for all that are open.")
+    ],
     config_file: options.ConfigOption = None,
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Take a lasting change as the new normal, and close its incident."""
-    from gapwatch.alerts.accept import accept_incident
+    from gapwatch.alerts.accept import accept_incidents
     from gapwatch.incidents.public_json import incident_json
+    from gapwatch.reports import history as view
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
-        incident, undelivered = accept_incident(config, which, datetime.now(UTC), output.remarks(output_format))
+        accepted, undelivered = accept_incidents(config, which, datetime.now(UTC), output.remarks(output_format))
     if output_format is Format.JSON:
-        output.print_json(incident_json(incident))
+        output.print_json(incident_json(accepted[0]) | {"also_accepted": [one.id for one in accepted[1:]]})
     else:
-        output.say(f"Closed incident {incident.id}: the present level is the new normal for {incident.name}.")
+        view.print_accepted(accepted)
     if undelivered:
         raise typer.Exit(output.EXIT_INCOMPLETE)

@@ -13,7 +13,7 @@ from gapwatch.core.output import Format
 from gapwatch.core.text import local_time
 
 if TYPE_CHECKING:
-    from gapwatch.alerts.alert import Silence
+    from gapwatch.alerts.silences import Silence
     from gapwatch.config.root import Config
 
 
@@ -62,7 +62,7 @@ def add(
     if ends_at <= max(starts_at, now):
         raise UsageError("The silence would end before it starts, or in the past.", "Give a later --to.")
     with output.progress(output.OPENING_STATE):
-        silence = silencing.start(config, entry, event, Window(starts_at, ends_at), reason)
+        silence = silencing.start(config, entry, event, Window(starts_at, ends_at), reason, now)
     _print(config, [silence], output_format, "Silenced. Checks go on, and what is still open at the end is sent then.")
 
 

@@ -5,6 +5,8 @@ class GapwatchError(Exception):
     """Something could not be checked, written or delivered."""
 
     exit_code = 3
+    # For programs, beside the sentence.
+    code = "failed"
 
     def __init__(self, cause: str, fix: str = "") -> None:
         super().__init__(f"{cause}\n{fix}" if fix else cause)
@@ -16,7 +18,10 @@ class UsageError(GapwatchError):
     """Bad usage, config or input file. Nothing was done."""
 
     exit_code = 2
+    code = "bad_usage"
 
 
 class NotFoundError(GapwatchError):
     """A dataset or table does not exist, or has just been deleted."""
+
+    code = "not_found"

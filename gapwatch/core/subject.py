@@ -2,13 +2,60 @@
 
 from dataclasses import dataclass
 
+from gapwatch.core.text import joined
+
+# Pairs of a dimension and its value, all of which hold: (("browser", "Chrome"), ("device_category", "mobile")).
+Segment = tuple[tuple[str, str], ...]
+WEB = "WEB"
+PLATFORM_NAMES = {WEB: "web", "IOS": "iOS", "ANDROID": "Android"}
+
 
 @dataclass(frozen=True)
 class Subject:
-    """What a series counts: one event, one platform, or with neither, everything."""
+    """One event or all of them, in any of some segments or everywhere."""
 
     event: str | None = None
-    platform: str | None = None
+    where: tuple[Segment, ...] = ()
+
+    @classmethod
+    def on_platform(cls, platform: str, event: str | None = None) -> "Subject":
+        return cls(event, ((("platform", platform),),))
+
+    @property
+    def platform(self) -> str | None:
+        """The platform, if the subject is confined by that and nothing else."""
+        match self.where:
+            case [[("platform", str(platform))]]:
+                return platform
+        return None
+
+    def contains(self, other: "Subject") -> bool:
+        """Whether every event of `other` is also one of this subject's."""
+        if self.event not in (None, other.event):
+            return False
+        if not (self.where and other.where):
+            return not self.where
+        return all(any(set(mine) <= set(theirs) for mine in self.where) for theirs in other.where)
+
+    @property
+    def place(self) -> str:
+        """The segments in words, such as "iOS" or "India and Canada". Empty if it is everywhere."""
+        return joined([" on ".join(_value_name(*pair) for pair in segment) for segment in self.where])
+
+    def name(self, noun: str = "events") -> str:
+        """Such as "purchase events", "iOS events" or "events from Safari"."""
+        if self.platform or not self.where:
+            return " ".join(filter(None, (self.place, self.event, noun)))
+        return " ".join(filter(None, (self.event, noun, "from", self.place)))
+
+    @property
+    def label(self) -> str:
+        """The shortest name, for a table's cell: "total", "purchase" or "iOS"."""
+        return " ".join(filter(None, (self.place, self.event))) or "total"
 
 
 TOTAL = Subject()
+
+
+def _value_name(dimension: str, value: str) -> str:
+    return PLATFORM_NAMES.get(value, value) if dimension == "platform" else value

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta, tzinfo
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
 
 # Escape sequences and direction overrides would let an event's name redraw the terminal.
@@ -68,3 +69,16 @@ def local_time(moment: datetime, zone: tzinfo, today: datetime | None = None) ->
 def short_time(moment: datetime, zone: tzinfo) -> str:
     """Such as "1 Sep 14:00", for a table's rows."""
     return f"{moment.astimezone(zone):%d %b %H:%M}".lstrip("0")
+
+
+def day_name(day: date) -> str:
+    """Such as "Tue 1 Sep"."""
+    return f"{day:%a} {day.day} {day:%b}"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A sentence for people, and the code by which a program knows it."""
+
+    code: str
+    text: str

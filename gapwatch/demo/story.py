@@ -88,9 +88,9 @@ class Story:
         self._run(at, f"recover --incident {incident_id}")
         recover.print_summary(scope.of_incident(self.config, incident_id, None, at, Options()), most=0)
         self._run(at, f"incidents report {incident_id} --html incident.html")
-        dossier = incident_report.load_dossier(self.config, incident_id, at)
-        texts = incident_report.texts_to_paste(self.config, dossier)
-        output.write_page(self.stage.folder / "incident.html", lambda: document.page(dossier, texts))
+        report = incident_report.load_report_data(self.config, incident_id, at)
+        texts = incident_report.texts_to_paste(self.config, report)
+        output.write_page(self.stage.folder / "incident.html", lambda: document.page(report, texts))
 
     def _processing(self) -> None:
         _scene("Processing is late", "The stream is normal, but a daily table does not come.")

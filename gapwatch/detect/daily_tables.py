@@ -1,4 +1,4 @@
-"""The processing question: are the daily tables coming, and whole?"""
+"""Whether an export's daily tables are coming, and whole."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,11 +10,10 @@ import numpy as np
 
 from gapwatch.core.series import Series
 from gapwatch.core.time import DAY, HOUR, Window
-from gapwatch.core.verdict import Severity
-from gapwatch.findings.finding import Finding, FindingKind
 
 # Google may pause a standard property's daily export above this many events a day.
 DAILY_EXPORT_LIMIT = 1_000_000
+NEAR_THE_LIMIT = 0.8 * DAILY_EXPORT_LIMIT
 DEFAULT_PATIENCE = 30 * HOUR
 # How far past its usual time a table must be. Slipping from the afternoon to the evening is routine.
 GRACE = 8 * HOUR
@@ -23,6 +22,10 @@ ARRIVALS_NEEDED = 7
 LATEST_ARRIVAL = 5 * DAY
 # Google does not go back to a day that it has skipped, so one that later days have passed is let go in the end.
 WAITED_FOR = 7 * DAY
+# A table that is only late comes within this long.
+LATE_AT_MOST = 3 * DAY
+RECENT_DAYS = 7
+MOST_DAYS_NAMED = 60
 FAR_TOO_SMALL = 0.3
 # With this many events in an hour, the stream was running.
 RUNNING_EVENTS = 10
@@ -30,6 +33,8 @@ RUNNING_EVENTS = 10
 
 @dataclass(frozen=True)
 class DailyTables:
+    """Which daily tables there are, when each came, and what it holds."""
+
     zone: tzinfo
     # When each daily table was created.
     arrivals: Mapping[date, datetime]
@@ -56,6 +61,12 @@ class DailyTables:
     def whole_days(self) -> frozenset[date]:
         return frozenset(self.arrivals.keys() & self.events.keys() - {*self.short, *self.cut_out})
 
+    def are_final(self, days: Sequence[date]) -> bool:
+        """Whether each day has a whole daily table, or had no events to make one of and has been passed."""
+        whole, newest = self.whole_days, max(self.arrivals, default=date.min)
+        empty = {day for day in days if day not in self.events and day not in self.cut_out and day < newest}
+        return all(day in whole or (day in empty and self.is_streaming) for day in days)
+
     def newest_by(self, moment: datetime) -> date:
         """The newest daily table, leaving out those of days that had not ended by `moment`."""
         today = moment.astimezone(self.zone).date()
@@ -64,27 +75,27 @@ class DailyTables:
     def has_stopped(self, now: datetime) -> bool:
         return bool(self.arrivals) and now.date() - max(self.arrivals) > WAITED_FOR
 
-    def findings(self, now: datetime, accepted: Sequence[Finding] = ()) -> list[Finding]:
-        """What the user has accepted is not raised again."""
+    @property
+    def busiest_day(self) -> int:
+        """The events of the busiest of the last days that have a table."""
+        return max((self.events[day] for day in sorted(self.events)[-RECENT_DAYS:]), default=0)
+
+    def is_paused(self, now: datetime) -> bool:
+        """Whether the tables have stopped as they do when Google enforces its limit."""
+        if not self.arrivals or self.busiest_day <= DAILY_EXPORT_LIMIT:
+            return False
+        return now - Window.of_day(max(self.arrivals) + DAY, self.zone).end > LATE_AT_MOST
+
+    def overdue(self, now: datetime, since: datetime) -> list[date]:
+        """The days whose table should have come. `since` is the last look, after which a skipped day is still news."""
         if not self.arrivals:
             return []
-        today = now.astimezone(self.zone).date()
-        found = [self._finding(FindingKind.DAILY_OVERDUE, day, 0) for day in self._overdue(now)]
-        short = {day: self.events[day] for day in self.cut_out if day in self.arrivals} | dict(self.short)
-        found += [
-            self._finding(FindingKind.DAILY_SHORT, day, events)
-            for day, events in short.items()
-            if timedelta() < today - day <= WAITED_FOR
-        ]
-        let_go = {(finding.kind, finding.day) for finding in accepted}
-        return [finding for finding in found if (finding.kind, finding.day) not in let_go]
-
-    def _overdue(self, now: datetime) -> list[date]:
-        last_due = (now - self.patience).astimezone(self.zone).date() - DAY
-        newest = max(self.arrivals)
+        patience = self.usual_arrival or self.patience if self.is_paused(now) else self.patience
+        last_due = (now - patience).astimezone(self.zone).date() - DAY
+        newest, days_back = max(self.arrivals), (WAITED_FOR + max(now - since - WAITED_FOR, timedelta())).days
         skipped = [
             day
-            for day in (last_due - DAY * back for back in range(WAITED_FOR.days))
+            for day in (last_due - DAY * back for back in range(days_back))
             if min(self.arrivals) < day < newest and day not in self.arrivals
         ]
         since_newest = [newest + DAY * ahead for ahead in range(1, (last_due - newest).days + 1)]
@@ -93,17 +104,22 @@ class DailyTables:
             known = newest + DAY >= min(self.events, default=date.max)
             had_events = {*self.cut_out, *(day for day, events in self.events.items() if events)}
             skipped = [day for day in skipped if day in had_events]
-            since_newest = [day for day in since_newest if known and day in had_events]
-        # When the export has stopped, its first missing day stands for the rest.
-        return sorted(skipped) + since_newest[:1]
+            # The stream holds the data, so the first missing day stands for the rest.
+            since_newest = [day for day in since_newest if known and day in had_events][:1]
+        return sorted(skipped) + since_newest[:MOST_DAYS_NAMED]
 
-    def _finding(self, kind: FindingKind, day: date, observed: int) -> Finding:
-        start = Window.of_day(day, self.zone).start
-        if self.is_streaming and day not in self.cut_out:
-            # The data is safe in the intraday table.
-            return Finding(kind, Severity.WARNING, start, self.events[day], observed, day=day)
-        expected = self.events[day] if day in self.short else median_high(self.events.values())
-        return Finding(kind, Severity.CRITICAL, start, expected, observed, day=day)
+    def too_small(self) -> dict[date, int]:
+        """The events in each daily table that is far smaller than its day was."""
+        return {day: self.events[day] for day in self.cut_out if day in self.arrivals} | dict(self.short)
+
+    def is_in_stream(self, day: date) -> bool:
+        """Whether the day's events are safe in an intraday table, or were seen in one."""
+        return self.is_streaming and day not in self.cut_out
+
+    def expected(self, day: date) -> int:
+        """The events that a day's table should hold."""
+        is_known = day in self.events and (self.is_in_stream(day) or day in self.short)
+        return self.events[day] if is_known else median_high(self.events.values())
 
 
 def cut_out_days(events: Mapping[date, int], total: Series, zone: tzinfo) -> list[date]:

@@ -1,7 +1,7 @@
 """From an alarm to the whole course of a drop: when it began, how deep it is, and when it is seen to end."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
@@ -20,7 +20,7 @@ RECOVERY_DEVIANCE = 4
 RECOVERY_EVENTS = 4
 # In a noisy series that may never be clear, so a whole day at this share will do.
 RECOVERED_DAY_ABOVE = 0.78
-# A drop that is not critical becomes the new normal after this long.
+# A gradual fall of everything alike becomes the new normal after this long, if it is not critical.
 SETTLES_AFTER = 4 * DAY
 # "Lately" is a stretch of at least this long and this many events due; a collapse shows in a shorter one.
 LATELY = (3 * HOUR, 200)
@@ -30,7 +30,10 @@ COLLAPSED_BELOW = 0.15
 
 @dataclass(frozen=True, eq=False)
 class Drop:
-    """Moments are counts of buckets from the series' start. The arrays run from the drop's, one longer than it."""
+    """The course of one drop.
+
+    Moments are counts of buckets from the series' start. The arrays run from the drop's, one longer than it.
+    """
 
     start: int
     # When it could first be seen. Then, if it is over: when it ended, and when that could be seen.
@@ -48,7 +51,8 @@ class Drop:
 
 
 def recent_shares(observed: Floats, expected: Floats, calendar: Calendar) -> Floats:
-    lately, just_now = (_shares(observed, expected, calendar, *stretch) for stretch in (LATELY, JUST_NOW))
+    """For each moment, the share of expected that has been arriving lately, or just now if that has collapsed."""
+    lately, just_now = (trailing_shares(observed, expected, calendar, *stretch) for stretch in (LATELY, JUST_NOW))
     return np.where(just_now < COLLAPSED_BELOW, just_now, lately)
 
 
@@ -57,9 +61,15 @@ def _low_points(totals: Floats) -> Indices:
     return latest(totals <= np.minimum.accumulate(totals) + TINY)
 
 
-def _shares(observed: Floats, expected: Floats, calendar: Calendar, span: timedelta, due: float) -> Floats:
+def stretch_starts(expected: Floats, calendar: Calendar, span: timedelta, due: float) -> Indices:
+    """For each moment, the start of the last stretch that is `span` long and has `due` events due. Under 0 if none."""
     by_time = np.arange(expected.size) - calendar.buckets(span)
-    starts = np.maximum(np.minimum(by_time, np.searchsorted(expected, expected - due, "right") - 1), 0)
+    return np.minimum(by_time, np.searchsorted(expected, expected - due, "right") - 1)
+
+
+def trailing_shares(observed: Floats, expected: Floats, calendar: Calendar, span: timedelta, due: float) -> Floats:
+    """From running totals, the share of expected in the stretch before each moment."""
+    starts = np.maximum(stretch_starts(expected, calendar, span, due), 0)
     return ratio(observed - observed[starts], expected - expected[starts], 0)
 
 
@@ -73,6 +83,8 @@ class Tracker:
     # For each bucket, the length of the alarming run that ends with it; 0 if there is none.
     alarms: Indices
     is_batch: bool
+    # Given a drop's start and a later moment: may it become the new normal without anyone's word?
+    may_settle: Callable[[int, int], bool]
 
     def drops(self, after: int) -> Iterator[Drop]:
         """In order, from the moment `after`."""
@@ -92,8 +104,26 @@ class Tracker:
     def follow(self, start: int, opened: int) -> Drop:
         """The course of a drop that began at `start`, and was still open at `opened`."""
         # Most drops are short, and what comes later cannot change them.
-        short = self._course(start, opened, min(opened + self.baseline.calendar.per_day, self.counts.size))
-        return short if short.closed else self._course(start, opened, self.counts.size)
+        stop = min(opened + self.baseline.calendar.per_day, self.counts.size)
+        drop = self.course(start, opened, self.baseline.frozen(start, stop))
+        if not drop.closed and stop < self.counts.size:
+            drop = self.course(start, opened, self.baseline.frozen(start, self.counts.size))
+        return self._settled(drop)
+
+    def _settled(self, drop: Drop) -> Drop:
+        """The drop, ended as the new normal if it has been steady for days and is of the kind that may end so."""
+        calendar = self.baseline.calendar
+        days, moments = calendar.buckets(SETTLES_AFTER), np.arange(drop.observed.size)
+        last = (drop.closed or self.counts.size + 1) - drop.start
+        if last <= days:
+            return drop
+        daily = trailing_shares(drop.observed, drop.expected, calendar, DAY, LATELY[1])
+        is_steady = moments - latest(daily < CRITICAL_BELOW) >= days - calendar.per_day
+        could = np.flatnonzero(is_steady & (moments >= days) & (moments < last) & (drop.shares >= CRITICAL_BELOW))
+        if not (could.size and self.may_settle(drop.start, drop.start + int(could[0]))):
+            return drop
+        closed = max(drop.start + int(could[0]), drop.opened + 1)
+        return replace(drop, end=closed, closed=closed, is_new_normal=True)
 
     def _start(self, earliest: int, opened: int, length: int) -> int:
         """The likeliest start of a drop as deep as the alarm's run of `length`; of equals, the latest."""
@@ -104,10 +134,11 @@ class Tracker:
         share = (observed[:length][-1] + TINY) / (usual[:length][-1] + 1)
         return opened - 1 - int(np.argmax((1 - share) * usual + np.log(share) * observed))
 
-    def _course(self, start: int, opened: int, stop: int) -> Drop:
-        calendar, counts = self.baseline.calendar, self.counts[start:stop]
+    def course(self, start: int, opened: int, forecast: Floats) -> Drop:
+        """A drop's figures against a forecast from its start, and its recovery if that comes within the forecast."""
+        calendar, counts = self.baseline.calendar, self.counts[start : start + forecast.size]
         observed = running(np.nan_to_num(counts))
-        expected = running(np.where(np.isnan(counts), 0, self.baseline.frozen(start, stop)))
+        expected = running(np.where(np.isnan(counts), 0, forecast))
         moments = np.arange(observed.size)
         # If it has recovered, it did so where the running shortfall was greatest.
         targets = np.interp(ratio(observed, expected, 0)[:-1], DROP_LEVELS, RECOVERED_ABOVE)
@@ -115,26 +146,23 @@ class Tracker:
         turns = _low_points(surplus)
         seen, held = observed - observed[turns], moments - turns
         level = (observed[turns] + 0.5) / (expected[turns] + 1)
-        bars = np.interp(held, self.dips.windows, self.dips.bars[calendar.day[start]]) * np.sqrt(level)
+        thresholds = np.interp(held, self.dips.windows, self.dips.thresholds[calendar.day[start]]) * np.sqrt(level)
         # The longer a drop lasts, the more chances it has of a good hour.
-        bars *= np.minimum(1 + turns / calendar.per_day, 2)
-        is_clear = deviance(seen, level * (expected - expected[turns])) > np.maximum(bars, RECOVERY_DEVIANCE)
+        thresholds *= np.minimum(1 + turns / calendar.per_day, 2)
+        is_clear = deviance(seen, level * (expected - expected[turns])) > np.maximum(thresholds, RECOVERY_DEVIANCE)
         has_held = (seen >= RECOVERY_EVENTS) & (held >= calendar.buckets(RECOVERY_HOLD))
         # One good load is a recovery, however few its rows.
         has_loaded = self.is_batch & (held > 0)
-        daily = _shares(observed, expected, calendar, DAY, LATELY[1])
+        daily = trailing_shares(observed, expected, calendar, DAY, LATELY[1])
         # Late rows may have filled the hole.
         is_filled = observed > RECOVERED_ABOVE[-1] * expected
         recovered = (has_held & (is_clear | (daily >= RECOVERED_DAY_ABOVE))) | has_loaded | is_filled
         shares = recent_shares(observed, expected, calendar)
-        days = calendar.buckets(SETTLES_AFTER)
-        is_steady = moments - latest(daily < CRITICAL_BELOW) >= days - calendar.per_day
-        has_settled = is_steady & (moments >= days) & (shares >= CRITICAL_BELOW)
-        over = np.flatnonzero((recovered | has_settled) & (moments > opened - start))
+        over = np.flatnonzero(recovered & (moments > opened - start))
         if not over.size:
             return Drop(start, opened, None, None, False, observed, expected, shares)
         closed = int(over[0])
         # The likeliest end is where the counts came nearer to the forecast than to the drop's level.
         halfway = min((1 + shares[turns[closed]]) / 2, targets[turns[closed] - 1])
-        end = int(_low_points(observed - halfway * expected)[closed]) if recovered[closed] else closed
-        return Drop(start, opened, start + end, start + closed, not recovered[closed], observed, expected, shares)
+        end = int(_low_points(observed - halfway * expected)[closed])
+        return Drop(start, opened, start + end, start + closed, False, observed, expected, shares)

@@ -1,44 +1,146 @@
-"""A change that has been accepted is written back into the history, as if it had always held."""
+"""Lasting changes of level, evened out of the history that the detector learns from.
 
-from collections.abc import Sequence
+An accepted fall is written back into the history, as if it had always held, until the data comes back. A fall that is
+over is taken out of it. An accepted stop is never learned: nothing is expected of its time.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 
 from gapwatch.core.series import Floats, Series
-from gapwatch.core.subject import TOTAL
-from gapwatch.core.time import DAY, HOUR
-from gapwatch.detect.buckets import mean
-from gapwatch.findings.finding import Finding
-from gapwatch.incidents.incident import Incident
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
+from gapwatch.detect.buckets import Calendar, running
+from gapwatch.detect.deviation import STRAY_SHARE, Deviation
+from gapwatch.detect.drops import stretch_starts, trailing_shares
 
-# A later check may judge a little less than the last one did, if the export's lag has grown.
-LAG_MARGIN = HOUR
+# The baseline's medians see past a shorter drop by themselves.
+LASTING = 3 * DAY
+# The data is back once any of these holds: for so long, and so many events due, it has had this share of the old level.
+BACK_AFTER_STOP = ((15 * MINUTE, 12, 0.5), (HOUR, 100, 0.15))
+BACK_AFTER_COLLAPSE = ((HOUR, 100, 0.7),)
+BACK_AFTER_FALL = ((DAY, 200, 0.85),)
+# A series' own fall is measured, but until it has this many events due, it leans on the incident's.
+PRIOR_EVENTS = 20
+# The old level's rhythm is known only from this much history before the fall.
+HISTORY_FOR_RHYTHM = 7 * DAY
 
-
-def holds(incident: Incident, until: datetime) -> bool:
-    """A look further back than the incident's last check still shows its drop."""
-    return all(until + LAG_MARGIN >= (fall.counted_until or fall.started_at) for fall in _falls(incident))
-
-
-def rescaled(series: Series, total: Series, accepted: Sequence[Incident]) -> Floats:
-    """The counts to learn from. A series with no finding of its own is taken to have fallen with the total."""
-    counts = series.counts.copy()
-    for incident in accepted:
-        falls = {fall.subject: fall for fall in _falls(incident)}
-        if fall := falls.get(series.subject) or falls.get(TOTAL):
-            counts[: series.index_of(fall.started_at)] *= min(fall.share, 1)
-        elif falls:
-            fall = max(falls.values(), key=_lost_per_day)
-            before = series.index_of(fall.started_at)
-            whole_day = float(np.nan_to_num(mean(total.counts[:before]))) * (DAY / total.width)
-            counts[:before] *= np.clip(1 - _lost_per_day(fall) / max(whole_day, 1), 0, 1)
-    return counts
+# The drops of one incident that have been accepted, or that lasted and are over.
+Falls = tuple[Deviation, ...]
 
 
-def _falls(incident: Incident) -> list[Finding]:
-    return [finding for finding in incident.findings if finding.new_normal and finding.kind.is_about_stream]
+def is_lasting(drop: Deviation) -> bool:
+    """Whether a drop has ended in a way that the history must allow for."""
+    return drop.ended_at is not None and (drop.new_normal or drop.ended_at - drop.started_at >= LASTING)
 
 
-def _lost_per_day(fall: Finding) -> float:
-    return (1 - fall.share) * fall.usual_per_day
+@dataclass(frozen=True)
+class LevelChanges:
+    """The falls that bear on some aligned series, and when the data came back after each."""
+
+    series: Mapping[Subject, Series]
+    calendar: Calendar
+    incidents: Sequence[Falls]
+    _baselines: dict[Subject, Baseline] = field(default_factory=dict)
+    _returns: dict[tuple[Subject, datetime], int | None] = field(default_factory=dict)
+
+    def turning_points(self) -> list[int]:
+        """The moments at which the history is rewritten."""
+        falls = [fall for incident in self.incidents for fall in incident]
+        return sorted({moment for fall in falls for moment in (self._known_from(fall), self._back(fall)) if moment})
+
+    def stopped(self, moment: int) -> list[Deviation]:
+        """The accepted stops from which the data is not back."""
+        falls = (fall for incident in self._known(moment) for fall in incident if fall.subject in self.series)
+        return [
+            fall
+            for fall in falls
+            if fall.new_normal and fall.share <= STRAY_SHARE and self._back_by(fall, moment) is None
+        ]
+
+    def dealt_with(self, subject: Subject, moment: int) -> int:
+        """The moment up to which a subject's drops are not to be raised again."""
+        falls = (fall for incident in self._known(moment) for fall in incident if fall.subject == subject)
+        return max((self._back_by(fall, moment) or self._known_from(fall) for fall in falls), default=0)
+
+    def learned(self, series: Series, moment: int) -> Floats:
+        """The counts to learn from, by what is known at `moment`."""
+        counts = series.counts.copy()
+        for incident in self._known(moment):
+            own = next((fall for fall in incident if fall.subject == series.subject), None)
+            fall = own or max(incident, key=lambda one: (1 - one.share) * one.usual_per_day)
+            start, back = series.index_of(fall.started_at), self._back_by(fall, moment)
+            is_stopped = fall.share <= STRAY_SHARE and fall.subject.contains(series.subject)
+            if back is not None:
+                kept = 0 if is_stopped else self._kept(series, start, start, back, 1)
+                counts[start:back] = counts[start:back] / kept if kept >= CRITICAL_BELOW else np.nan
+            elif is_stopped:
+                counts[start:] = np.nan
+            else:
+                # The level that was accepted is that of the last relapse, if there is one.
+                since = max([start, *(series.index_of(one.started_at) for one in fall.relapses if not one.ended_at)])
+                guess = fall.share if fall.subject.contains(series.subject) else 1
+                kept = fall.share if own else self._kept(series, start, since, self._known_from(fall), guess)
+                counts[:start] *= min(max(kept, STRAY_SHARE), 1)
+                counts[start:since] = np.nan
+        return counts
+
+    def _known(self, moment: int) -> list[Falls]:
+        """A look further back than an incident's last check still shows its drops."""
+        return [falls for falls in self.incidents if min(map(self._known_from, falls)) <= moment]
+
+    def _known_from(self, fall: Deviation) -> int:
+        return self.series[TOTAL].index_of(fall.counted_until or fall.started_at)
+
+    def _kept(self, series: Series, start: int, first: int, last: int, guess: float) -> float:
+        """The share of its old level that a series had from `first` to `last`, in a fall that began at `start`."""
+        if last <= first or not self._has_rhythm(series, start):
+            return guess
+        counts = series.counts[first:last]
+        due = self._old_level(series, start)[first - start : last - start][~np.isnan(counts)].sum()
+        return min(float((np.nansum(counts) + PRIOR_EVENTS * guess) / (due + PRIOR_EVENTS)), 1)
+
+    def _back_by(self, fall: Deviation, moment: int) -> int | None:
+        back = self._back(fall)
+        return back if back is not None and back <= moment else None
+
+    def _back(self, fall: Deviation) -> int | None:
+        """The moment at which the data could be seen to be back, if it is."""
+        if not fall.new_normal:
+            return self._known_from(fall)
+        if (key := (fall.subject, fall.started_at)) not in self._returns:
+            self._returns[key] = self._find_return(fall)
+        return self._returns[key]
+
+    def _find_return(self, fall: Deviation) -> int | None:
+        series = self.series.get(fall.subject)
+        if series is None:
+            return None
+        start, first = series.index_of(fall.started_at), self._known_from(fall)
+        counts = series.counts[first:]
+        if self._has_rhythm(series, start) and counts.size:
+            forecast = self._old_level(series, start)[first - start :]
+        elif fall.share <= STRAY_SHARE:
+            forecast = np.full(counts.size, fall.usual_per_day / self.calendar.per_day)
+        else:
+            # The old level has left the history, and growth back to it is only growth.
+            return None
+        observed, expected = running(np.nan_to_num(counts)), running(np.where(np.isnan(counts), 0, forecast))
+        signs = BACK_AFTER_COLLAPSE if fall.share < CRITICAL_BELOW else BACK_AFTER_FALL
+        is_back = np.zeros(observed.size, bool)
+        for span, due, share in BACK_AFTER_STOP if fall.share <= STRAY_SHARE else signs:
+            has_lasted = stretch_starts(expected, self.calendar, span, due) >= 0
+            is_back |= has_lasted & (trailing_shares(observed, expected, self.calendar, span, due) >= share)
+        return first + int(is_back.argmax()) if is_back.any() else None
+
+    def _has_rhythm(self, series: Series, start: int) -> bool:
+        return self.calendar.buckets(HISTORY_FOR_RHYTHM) <= start < series.counts.size
+
+    def _old_level(self, series: Series, start: int) -> Floats:
+        if series.subject not in self._baselines:
+            self._baselines[series.subject] = Baseline.of(series.counts, self.calendar)
+        return self._baselines[series.subject].frozen(start, series.counts.size)

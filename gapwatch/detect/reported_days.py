@@ -1,4 +1,4 @@
-"""The reporting question: do GA4's reports show what the export holds?"""
+"""What GA4's reports show of each recent day, beside what the export holds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,17 +9,12 @@ import numpy as np
 
 from gapwatch.core.series import Series
 from gapwatch.core.time import DAY, HOUR, Window
-from gapwatch.core.verdict import Severity
-from gapwatch.findings.finding import Finding, FindingKind
 
 DAYS_COMPARED = 10
-DAYS_JUDGED = 4
 # Reports normally run 2 to 8 hours behind.
 USUAL_DELAY = 8 * HOUR
 MIN_HOURS = 4
 MIN_EVENTS = 50
-# Of the property's usual ratio, which consent mode and modelling can take far from 1.
-EMPTY_BELOW = 0.25
 # If reports have always shown less than this, they have always been empty.
 LOWEST_USUAL_RATIO = 0.2
 
@@ -34,7 +29,7 @@ class ReportedDay:
 
 
 def compare(total: Series, reported: Mapping[datetime, int], zone: tzinfo, now: datetime) -> list[ReportedDay]:
-    """`reported` is by local hour, with no offset."""
+    """The days that have enough events to compare. `reported` is by local hour, with no offset."""
     cutoff = (now - USUAL_DELAY).astimezone(zone).replace(minute=0, second=0, microsecond=0)
     days = []
     for day in Window(now - DAYS_COMPARED * DAY, cutoff).days(zone):
@@ -49,20 +44,15 @@ def compare(total: Series, reported: Mapping[datetime, int], zone: tzinfo, now: 
     return days
 
 
-def empty_reports(days: list[ReportedDay], undated: int, zone: tzinfo) -> list[Finding]:
-    """`undated` is the count in the report's `(other)` row, which could belong to any day."""
-    if not days:
-        return []
-    usual = min(max(median(day.reported / day.exported for day in days), LOWEST_USUAL_RATIO), 1)
-    return [
-        Finding(
-            FindingKind.REPORTS_EMPTY,
-            Severity.WARNING,
-            Window.of_day(day.day, zone).start,
-            day.exported,
-            day.reported,
-            day=day.day,
-        )
-        for day in days[-DAYS_JUDGED:]
-        if day.reported + undated < EMPTY_BELOW * usual * day.exported
-    ]
+@dataclass(frozen=True)
+class Reports:
+    """The Data API's answer, day by day."""
+
+    days: tuple[ReportedDay, ...]
+    # The count in the report's `(other)` row, which could belong to any day.
+    undated: int = 0
+
+    @property
+    def usual_ratio(self) -> float:
+        """Of reports to the export. Consent mode and modelling can take it far from 1."""
+        return max(median(day.reported / day.exported for day in self.days), LOWEST_USUAL_RATIO) if self.days else 1

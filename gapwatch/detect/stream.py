@@ -1,9 +1,10 @@
-"""One property's counts, and what is wrong with them at any moment.
+"""One property's counts, and the drops in them at any moment.
 
 Every answer depends only on the counts of the five to six weeks before its moment, from a start that moves once a
 week. So `check`, which loads HISTORY, and `backtest`, which loads everything, judge the very same numbers.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
@@ -15,12 +16,9 @@ from gapwatch.core.series import Floats, Series, Trace
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import DAY, Window, floor
 from gapwatch.detect.baseline import WHOLE_DAY
-from gapwatch.detect.batches import regular_batches
-from gapwatch.detect.buckets import Calendar
-from gapwatch.detect.new_normal import holds, rescaled
-from gapwatch.detect.series_detector import Judged, Tuning
-from gapwatch.findings.finding import Finding
-from gapwatch.incidents.incident import Incident
+from gapwatch.detect.deviation import Deviation
+from gapwatch.detect.series_detector import Rules
+from gapwatch.detect.week import Tuning, WeekCounts, WeekDetectors
 
 __all__ = ["ENOUGH_HISTORY", "HISTORY", "Stream", "Tuning"]
 
@@ -30,7 +28,7 @@ ENOUGH_HISTORY = WEEK
 
 
 class Stream:
-    """Aligned series: the total first, then events and platforms.
+    """Aligned series: the total first, then events and platforms, then each event on each platform.
 
     `until` is the end of what the export has had time to deliver. Nothing after it is judged.
     """
@@ -39,81 +37,119 @@ class Stream:
         self.series = {one.subject: one for one in series}
         self.zone = zone
         self.tuning = tuning
-        # Only the latest is kept, so that a replay of years needs no more memory than a check.
-        self._views: dict[tuple[datetime, int], dict[Subject, Judged]] = {}
+        # Only the latest of each is kept, so that a replay of years needs no more memory than a check.
+        self._weeks: dict[datetime, WeekCounts] = {}
+        self._detectors: dict[tuple[datetime, int], WeekDetectors] = {}
 
-    def findings(self, until: datetime, now: datetime, since: datetime | None = None) -> tuple[Finding, ...]:
-        """The drops that are open, or with `since`, have been since then. Deepest first; of equals, the total.
+    @property
+    def total(self) -> Series:
+        return self.series[TOTAL]
 
-        An event or a platform has a finding only if it fell further than the rest.
-        """
-        found = (one for judged in self._view(until).values() for one in judged.findings(since or until, until, now))
-        return tuple(sorted(found, key=lambda finding: (round(finding.share, 1), finding.subject != TOTAL)))
-
-    def follow(self, finding: Finding, until: datetime) -> Finding:
-        """An earlier finding's latest figures, with `ended_at` set if it has been seen to end."""
-        if finding.subject not in self.series:
-            # A dead platform leaves the history in the end. An event leaves only when the user stops watching it.
-            return finding if finding.subject.platform else replace(finding, ended_at=until, new_normal=True)
-        judged = self._view(until).get(finding.subject)
-        return judged.follow(finding, until) if judged else finding
-
-    def next_change(self, until: datetime) -> datetime:
-        """The first moment after `until` at which a finding may appear, end or change in severity."""
-        moments = (moment for judged in self._view(until).values() for moment in judged.turning_points)
-        return min([floor(until, WEEK) + WEEK, *(moment for moment in moments if moment > until)])
-
-    def has_history(self, until: datetime) -> bool:
-        total = self._view(until).get(TOTAL)
-        known = np.count_nonzero(~np.isnan(total.learned[: total.series.index_of(until)])) if total else 0
-        # A first day is seldom whole: it begins with its first event.
-        return int(known) * self.series[TOTAL].width > ENOUGH_HISTORY - (1 - WHOLE_DAY) * DAY
+    @property
+    def watched(self) -> list[Subject]:
+        """The total, each event and each platform."""
+        return [subject for subject in self.series if not (subject.event and subject.where)]
 
     @property
     def never_seen(self) -> tuple[Subject, ...]:
-        return tuple(subject for subject, series in self.series.items() if not np.nansum(series.counts))
+        return tuple(subject for subject in self.watched if not np.nansum(self.series[subject].counts))
+
+    def retuned(self, tuning: Tuning) -> "Stream":
+        return self if tuning == self.tuning else Stream(list(self.series.values()), self.zone, tuning)
+
+    def drops(self, until: datetime, since: datetime | None = None) -> list[Deviation]:
+        """The drops that are open, or with `since`, have been since then.
+
+        An event or a platform has a drop only if it fell further than the rest.
+        """
+        week = self._at(until)
+        return [drop for one in week.judged for drop in week[one].drops(since or until, until)] if week else []
+
+    def breaches(self, subject: Subject, rules: Rules, until: datetime, since: datetime) -> list[Deviation]:
+        week = self._at(until)
+        return list(week[subject].drops(since, until, rules)) if week and subject in self.series else []
+
+    def follow(self, known: Deviation, until: datetime, rules: Rules = ()) -> Deviation:
+        """An earlier drop's latest figures, with `ended_at` set if it has been seen to end."""
+        week = self._at(until)
+        return week[known.subject].follow(known, until, rules) if week and known.subject in self.series else known
+
+    def next_change(self, until: datetime, followed: Sequence[Deviation]) -> datetime:
+        """The first moment after `until` at which a drop, or one of those `followed`, may appear, end or worsen."""
+        moments = [floor(until, WEEK) + WEEK]
+        if week := self._at(until):
+            for subject in self.series.keys() & {*week.judged, *(known.subject for known in followed)}:
+                moments += week[subject].turning_points(until, [one for one in followed if one.subject == subject])
+            moments += map(week.counts.total.time_of, week.counts.level_changes.turning_points())
+        return min(moment for moment in moments if moment > until)
+
+    def next_breach_change(self, subject: Subject, rules: Rules, until: datetime) -> datetime | None:
+        week = self._at(until)
+        moments = week[subject].turning_points(until, (), rules) if week and subject in self.series else ()
+        return min(moments, default=None)
+
+    def rest(self, drop: Deviation, parts: Sequence[Subject], until: datetime) -> tuple[float, float] | None:
+        """What a drop's subject had since its start, and what was due, apart from some events and platforms."""
+        week = self._at(until)
+        window = Window(drop.started_at, drop.ended_at or until)
+        return week.rest(drop.subject, parts, window, until) if week and drop.subject in self.series else None
+
+    def expects_nothing_of(self, until: datetime) -> list[Subject]:
+        """The subjects whose stop has been accepted, and that are not back."""
+        week = self._at(until)
+        return [fall.subject for fall in week.counts.level_changes.stopped(week.moment)] if week else []
+
+    def wait_for(self, subject: Subject, until: datetime) -> timedelta:
+        """How long before `until` the judging of a subject's app events ends."""
+        week = self._at(until)
+        return week[subject].wait if week and subject in self.series else timedelta()
+
+    def has_history(self, until: datetime) -> bool:
+        week = self._at(until)
+        if not week:
+            return False
+        known = np.count_nonzero(~np.isnan(week[TOTAL].whole.learned[: week.counts.total.index_of(until)]))
+        # A first day is seldom whole: it begins with its first event.
+        return int(known) * self.total.width > ENOUGH_HISTORY - (1 - WHOLE_DAY) * DAY
 
     def trace(self, subject: Subject, window: Window) -> Trace:
-        """Through a drop, `expected` is the forecast from before it, as in the findings."""
+        """Observed against expected. Through a drop, `expected` is the forecast from before it."""
         series = self.series[subject]
         start, end = (series.time_of(series.index_of(moment)) for moment in (window.start, window.end))
         parts: list[Floats] = [np.empty((2, 0))]
         stop = end
-        while stop > start and (judged := self._view(stop).get(subject)):
-            first = judged.series.index_of(max(start, stop - WEEK))
-            parts.insert(0, np.stack([judged.series.counts, judged.expected])[:, first : judged.series.index_of(stop)])
-            stop = judged.series.time_of(first)
+        while stop > start and (week := self._at(stop)):
+            detector = week[subject].whole
+            first, last = (detector.series.index_of(moment) for moment in (max(start, stop - WEEK), stop))
+            parts.insert(0, np.stack([detector.series.counts, detector.expected])[:, first:last])
+            stop = detector.series.time_of(first)
         rows = np.concatenate(parts, axis=1).round(3).tolist()
         observed, expected = (tuple(None if isnan(value) else value for value in row) for row in rows)
         return Trace(subject, start, int(series.width.total_seconds()), observed, expected)
 
     def time_to_notice(self, subject: Subject) -> timedelta | None:
-        """How much silence it typically takes to alert. None if weeks of it would not do."""
-        judged = self._view(self.series[subject].end).get(subject)
-        return judged.time_to_notice() if judged else None
+        """How long a stop typically takes to alert. None if weeks of it would not do."""
+        week = self._at(self.total.end)
+        if not week:
+            return None
+        detector = week[subject]
+        whole, web = (one.time_to_notice() if one else None for one in (detector.whole, detector.web))
+        return min(filter(None, (whole and whole + detector.wait, web)), default=None)
 
-    def _view(self, until: datetime) -> dict[Subject, Judged]:
-        until = min(until, self.series[TOTAL].end)
+    def _at(self, until: datetime) -> WeekDetectors | None:
+        """The detectors that judge this moment. None if there are no counts for it."""
+        until = min(until, self.total.end)
         week_end = floor(until, WEEK) + WEEK
-        accepted = tuple(incident for incident in self.tuning.accepted if holds(incident, until))
-        key = week_end, len(accepted)
-        if key not in self._views:
-            self._views = {key: self._judge(Window(week_end - HISTORY, week_end), accepted)}
-        return self._views[key]
-
-    def _judge(self, window: Window, accepted: tuple[Incident, ...]) -> dict[Subject, Judged]:
-        whole = self.series[TOTAL]
-        span = slice(whole.index_of(window.start + whole.width - timedelta.resolution), whole.index_of(window.end))
-        cut = [replace(one, start=one.time_of(span.start), counts=one.counts[span]) for one in self.series.values()]
-        if not cut[0].counts.size:
-            return {}
-        calendar = Calendar.of(cut[0], self.zone)
-        batches = regular_batches(cut[0].counts, calendar) if len(cut) == 1 else None
-        if batches is not None:
-            cut = [replace(cut[0], counts=batches)]
-        tuning, is_batch = replace(self.tuning, accepted=accepted), batches is not None or whole.width >= DAY
-        view: dict[Subject, Judged] = {}
-        for one in cut:
-            learned = rescaled(one, cut[0], accepted)
-            view[one.subject] = Judged(one, learned, calendar, tuning, view.get(TOTAL), is_batch)
-        return view
+        if week_end not in self._weeks:
+            first = self.total.index_of(week_end - HISTORY + self.total.width - timedelta.resolution)
+            span = slice(first, self.total.index_of(week_end))
+            cut = [replace(one, start=one.time_of(first), counts=one.counts[span]) for one in self.series.values()]
+            if not cut[0].counts.size:
+                return None
+            self._weeks = {week_end: WeekCounts.of(cut, self.zone, self.tuning)}
+        counts = self._weeks[week_end]
+        moment = counts.total.index_of(until)
+        key = week_end, bisect_right(counts.level_changes.turning_points(), moment)
+        if key not in self._detectors:
+            self._detectors = {key: WeekDetectors(counts, self.tuning, moment)}
+        return self._detectors[key]

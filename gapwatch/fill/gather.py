@@ -19,8 +19,9 @@ from gapwatch.fill.rules.proof import ExportDay, Proof, Reported
 from gapwatch.fill.rules.reversals import reversals_of
 from gapwatch.fill.shopify import is_development_store
 from gapwatch.ga4.api import Analytics
-from gapwatch.ga4.cached_counts import Tally
+from gapwatch.ga4.cached_counts import CachedCounts
 from gapwatch.ga4.connect import find_zone, open_export
+from gapwatch.ga4.counts import CountPlan
 from gapwatch.orders.matching.identity import spellings
 from gapwatch.orders.matching.match import Matching, match
 from gapwatch.orders.matching.pairing import NEAR
@@ -72,13 +73,13 @@ def gather(config: Config, entry: Property, now: datetime, earlier: Earlier, pro
 def _gather(config: Config, entry: Property, now: datetime, earlier: Earlier, memo: Memo, progress: Progress) -> Seen:
     # The order matters. Purchases are no older than the evidence that they are whole, and orders than purchases.
     export = open_export(config, entry)
-    tally = Tally(export, (), now, entry.max_bytes_billed, memo, progress=progress)
+    tally = CachedCounts(export, CountPlan(), now, entry.max_bytes_billed, memo, progress=progress)
     days = tally.days(Window(earlier.since, now).widened(DAY).days(UTC))
     zone = find_zone(config, entry, lambda: [day.counts for day in days], memo).info
     whole = {
         day.shard.day: ExportDay(day.shard.is_daily, day.counts.newest)
         for day in days
-        if day.counts.newest and day.short_daily_events is None
+        if day.counts.newest and not day.is_short
     }
     kept = KeptPurchases(export, memo, now.astimezone(zone).date(), progress)
     covered, purchases = _recent_purchases(kept, Window(earlier.since - HOUR, now), zone)

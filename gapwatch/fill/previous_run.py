@@ -37,7 +37,7 @@ class Earlier:
         since = max(since, now - LONGEST_LOOK_BACK)
         entries_since = min(since, now - arrivals.CHECKED_UNTIL - OLDEST)
         names = {other.name for other in config.properties if _is_same_property(other, entry)}
-        known = [*incidents.open_incidents(store).values(), *incidents.closed_since(store, since)]
+        known = [*incidents.open_incidents(store), *incidents.closed_since(store, since)]
         return cls(since, entries_since, ledger.entries(entries_since), [one for one in known if one.name in names])
 
 

@@ -1,44 +1,47 @@
-"""What is wrong with a property, and how badly."""
+"""One thing that is wrong with a property."""
 
-from dataclasses import dataclass
-from datetime import date, datetime
-from enum import StrEnum
+from dataclasses import dataclass, field, fields, replace
+from datetime import date
+from typing import Any, Self
 
-from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.verdict import Severity
+from gapwatch.detect.baseline import CRITICAL_BELOW
+from gapwatch.detect.deviation import Deviation
 
 
-class FindingKind(StrEnum):
-    VOLUME_DROP = "volume_drop"
-    STALE = "stale"
-    PLATFORM_DOWN = "platform_down"
-    FIXED_RULE = "fixed_rule"
-    DAILY_OVERDUE = "daily_overdue"
-    DAILY_SHORT = "daily_short"
-    REPORTS_EMPTY = "reports_empty"
+@dataclass(frozen=True, kw_only=True)
+class Finding(Deviation):
+    """A deviation that a kind has named. With `day`, its figures are that whole day's."""
+
+    # Its kind's `code`, `test` and `group`.
+    kind: str
+    test: str
+    group: str
+    severity: Severity
+    day: date | None = None
+    # Facts that only its kind knows how to read. They are stored, so they are plain JSON values.
+    details: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def is_about_stream(self) -> bool:
-        """Found by the detector in the counts, rather than in the table listing or GA4's reports."""
-        return self not in (FindingKind.DAILY_OVERDUE, FindingKind.DAILY_SHORT, FindingKind.REPORTS_EMPTY)
+    def identity(self) -> tuple[object, ...]:
+        """What makes two findings the same trouble, whenever each happened."""
+        return self.test, self.subject, self.day
 
+    def is_same_as(self, other: "Finding") -> bool:
+        """Whether the two are the same trouble at the same time."""
+        return self.identity == other.identity and self.overlaps(other)
 
-@dataclass(frozen=True)
-class Finding:
-    """One thing that is wrong. `expected` and `observed` are counts since `started_at`, or of `day` if it is set."""
+    def with_values_of(self, other: Deviation, **changes: Any) -> Self:
+        """This one, with all that it has in common with `other` taken from that."""
+        shared = Finding if isinstance(other, Finding) else Deviation
+        return replace(self, **{one.name: getattr(other, one.name) for one in fields(shared)} | changes)
 
-    kind: FindingKind
-    severity: Severity
-    started_at: datetime
-    expected: float
-    observed: int
-    subject: Subject = TOTAL
-    day: date | None = None
-    # The rest is for findings about the stream. First, the share of expected that has been arriving lately.
-    share: float = 0.0
-    # The baseline when it began, and where the counts end: with these it can be followed for longer than the history.
-    usual_per_day: float = 0.0
-    counted_until: datetime | None = None
-    # When the data came back or, with `new_normal`, when the lower level came to count as usual.
-    ended_at: datetime | None = None
-    new_normal: bool = False
+    @property
+    def episodes(self) -> tuple[Self, ...]:
+        """Itself, then each relapse as if it were a finding of its own."""
+        relapses = []
+        for relapse in self.relapses:
+            share = relapse.observed / max(relapse.expected, 1)
+            severity = Severity.CRITICAL if share < CRITICAL_BELOW else Severity.WARNING
+            relapses.append(replace(self, **vars(relapse), share=share, severity=severity, relapses=()))
+        return self, *relapses

@@ -47,31 +47,66 @@ class Report:
 
 @dataclass(frozen=True)
 class ExportLink:
+    """A link from GA4 to BigQuery."""
+
     daily: bool
     streaming: bool
     excluded_events: tuple[str, ...]
+    # The IDs of the data streams that are exported. Empty if the link does not say.
+    streams: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What a property's BigQuery link lets through. By default, everything."""
+
+    streams: tuple[str, ...] = ()
+    excluded_events: tuple[str, ...] = ()
+
+    @classmethod
+    def by(cls, links: Sequence[ExportLink]) -> "Exported":
+        """Of several links, we cannot tell which is ours, so only what they all export is asked about."""
+        streams = [set(link.streams) for link in links if link.streams]
+        excluded = {event for link in links for event in link.excluded_events}
+        return cls(tuple(sorted(set.intersection(*streams))) if streams else (), tuple(sorted(excluded)))
+
+    @property
+    def request_options(self) -> dict[str, Any]:
+        filters = [_one_of("streamId", self.streams)] if self.streams else []
+        filters += [{"not_expression": _one_of("eventName", self.excluded_events)}] if self.excluded_events else []
+        if len(filters) > 1:
+            return {"dimension_filter": {"and_group": {"expressions": filters}}}
+        return {"dimension_filter": filters[0]} if filters else {}
+
+
+EVERYTHING = Exported()
 
 
 class Analytics:
+    """One property in GA4's APIs."""
+
     def __init__(self, endpoints: Endpoints, entry: Property, scope: str = READ_SCOPE) -> None:
         self._endpoints = endpoints
         self._entry = entry
         self._scope = scope
         self.resource = f"properties/{entry.require_id()}"
 
-    def hourly_counts(self, first: date, last: date) -> Report:
-        return self._report("dateHour", first, last)
+    def hourly_counts(self, first: date, last: date, only: Exported = EVERYTHING) -> Report:
+        return self._report("dateHour", first, last, **only.request_options)
 
     def transaction_ids(self, first: date, last: date) -> Report:
         """Purchases by transaction ID. Both dates are inclusive, and local to the property."""
-        only_purchases = {"filter": {"field_name": "eventName", "in_list_filter": {"values": ["purchase"]}}}
-        return self._report("transactionId", first, last, dimension_filter=only_purchases)
+        return self._report("transactionId", first, last, dimension_filter=_one_of("eventName", ["purchase"]))
 
-    def realtime_counts(self, dimension: str, start_minutes_ago: int, end_minutes_ago: int) -> Counter[str]:
+    def realtime_counts(
+        self, dimension: str, start_minutes_ago: int, end_minutes_ago: int, only: Exported = EVERYTHING
+    ) -> Counter[str]:
         """By `eventName` or `platform`. Both minutes are inclusive."""
-        request = self._request(dimension) | {
-            "minute_ranges": [{"start_minutes_ago": start_minutes_ago, "end_minutes_ago": end_minutes_ago}]
-        }
+        request = (
+            self._request(dimension)
+            | only.request_options
+            | {"minute_ranges": [{"start_minutes_ago": start_minutes_ago, "end_minutes_ago": end_minutes_ago}]}
+        )
         with self.explained("Realtime"):
             return _counts(self._data.run_realtime_report(request, **ONE_ATTEMPT).rows)
 
@@ -85,7 +120,12 @@ class Analytics:
     def export_links(self) -> list[ExportLink]:
         with self.explained("Admin"):
             return [
-                ExportLink(link.daily_export_enabled, link.streaming_export_enabled, tuple(link.excluded_events))
+                ExportLink(
+                    link.daily_export_enabled,
+                    link.streaming_export_enabled,
+                    tuple(link.excluded_events),
+                    tuple(name.rpartition("/")[2] for name in link.export_streams),
+                )
                 for link in self.admin_alpha.list_big_query_links(parent=self.resource, **ONE_ATTEMPT)
             ]
 
@@ -155,6 +195,10 @@ class Analytics:
                     return Report(counts, is_partial or "(other)" in counts)
                 if not page.rows:
                     raise GapwatchError("GA4's Data API ended a report early.", "Try again later.")
+
+
+def _one_of(dimension: str, values: Sequence[str]) -> dict[str, Any]:
+    return {"filter": {"field_name": dimension, "in_list_filter": {"values": list(values)}}}
 
 
 def _counts(rows: Sequence[Any]) -> Counter[str]:

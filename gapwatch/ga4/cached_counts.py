@@ -8,14 +8,14 @@ from datetime import date, datetime
 
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import DAY, HOUR
-from gapwatch.ga4.counts import DayCounts, count_events
+from gapwatch.ga4.counts import CountPlan, DayCounts, count_events
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
 from gapwatch.state.memo import Memo
 from gapwatch.warehouse.pricing import bytes_billed
 from gapwatch.warehouse.table import Table
 
-FORMAT = 2
+FORMAT = 3
 # Google rewrites a daily table for three days. It seldom touches older ones, so they are looked at once a day.
 REWRITTEN_FOR = 5 * DAY
 # An intraday table is still filling until it has been quiet for this long.
@@ -32,6 +32,8 @@ BYTES_PER_ROW = 40
 
 @dataclass(frozen=True)
 class Counted:
+    """A table's counts as they are cached."""
+
     counts: DayCounts
     version: str
     looked_at: datetime
@@ -39,23 +41,27 @@ class Counted:
 
 @dataclass(frozen=True)
 class Day:
+    """A day's table, and its counts."""
+
     shard: Shard
     counts: DayCounts
-    # Set when the daily table is far too small, in which case `counts` are its intraday twin's.
-    short_daily_events: int | None = None
-    # Its intraday twin was counted, and vouches for its size.
-    has_twin: bool = False
+    # The daily table is far smaller than its intraday twin was.
+    is_short: bool = False
 
 
 @dataclass
-class Tally:
+class CachedCounts:
+    """Counts an export's tables, or takes their counts from the memo."""
+
     export: Export
-    events: Sequence[str]
+    plan: CountPlan
     now: datetime
     max_bytes: int
     memo: Memo = field(default_factory=Memo)
     filled: Sequence[datetime] = ()
     progress: Progress = unreported
+    # The most events that each day's intraday table has been seen to hold. It is added to.
+    streamed: dict[date, int] = field(default_factory=dict)
     # The tables that were described on the way, by name.
     described: dict[str, Table] = field(default_factory=dict)
 
@@ -63,30 +69,40 @@ class Tally:
         return self.export.read(days, self._days)
 
     def _days(self, shards: list[Shard]) -> list[Day]:
-        twins = {shard.day: twin for shard in shards if shard.is_daily and (twin := self._twin(shard.day))}
         # A twin is only a yardstick, so any count of it will do.
-        uncounted_twins = [twin for twin in twins.values() if self._recall(twin.table.name, twin.day) is None]
-        known = {shard.day: counts for shard in shards if (counts := self._if_unchanged(shard))}
-        due = [shard for shard in shards if shard.day not in known] + uncounted_twins
+        for shard in shards:
+            if shard.day not in self.streamed and (
+                twin := self._recall(f"events_intraday_{shard.day:%Y%m%d}", shard.day)
+            ):
+                self.streamed[shard.day] = twin.counts.total
+        intraday = self.export.listing.intraday
+        unseen = [
+            shard.day for shard in shards if shard.is_daily and shard.day in intraday.keys() - self.streamed.keys()
+        ]
+        due = [*shards, *(Shard(day, intraday[day], is_daily=False) for day in unseen)]
+        counts = self._counts(due)
+        for shard in due:
+            if not shard.is_daily:
+                self.streamed[shard.day] = max(counts[shard.table.name].total, self.streamed.get(shard.day, 0))
+        return [self._day(shard, counts[shard.table.name]) for shard in shards]
+
+    def _counts(self, shards: list[Shard]) -> dict[str, DayCounts]:
+        """By the table's name."""
+        known = {shard.table.name: counts for shard in shards if (counts := self._if_unchanged(shard))}
+        due = [shard for shard in shards if shard.table.name not in known]
         done = 0
         for batch in self._batches(due):
             self.progress(f"Counting {self.export.label}", done, len(due))
-            counted = count_events(self.export.warehouse, batch, self.events, self.now, self.filled)
+            counted = count_events(self.export.warehouse, batch, self.plan, self.now, self.filled)
             for shard, counts in zip(batch, counted, strict=True):
                 self._remember(shard.table.name, Counted(counts, self._version(shard), self.now))
-                known.setdefault(shard.day, counts)
+                known[shard.table.name] = counts
             done += len(batch)
-        return [self._whole_day(shard, known[shard.day]) for shard in shards]
+        return known
 
-    def _twin(self, day: date) -> Shard | None:
-        table = self.export.listing.intraday.get(day)
-        return Shard(day, table, is_daily=False) if table else None
-
-    def _whole_day(self, shard: Shard, counts: DayCounts) -> Day:
-        twin = self._recall(f"events_intraday_{shard.day:%Y%m%d}", shard.day) if shard.is_daily else None
-        if twin and counts.total < min(SHORT_SHARE * twin.counts.total, twin.counts.total - SHORT_BY_AT_LEAST):
-            return Day(shard, twin.counts, short_daily_events=counts.total)
-        return Day(shard, counts, has_twin=twin is not None)
+    def _day(self, shard: Shard, counts: DayCounts) -> Day:
+        streamed = self.streamed.get(shard.day, 0) if shard.is_daily else 0
+        return Day(shard, counts, is_short=counts.total < min(SHORT_SHARE * streamed, streamed - SHORT_BY_AT_LEAST))
 
     def _if_unchanged(self, shard: Shard) -> DayCounts | None:
         last = self._recall(shard.table.name, shard.day)
@@ -134,7 +150,8 @@ class Tally:
 
     @property
     def _query_version(self) -> str:
-        return f"{FORMAT}:{zlib.crc32(json.dumps(sorted(self.events)).encode())}"
+        counted = json.dumps([sorted(self.plan.events), sorted(self.plan.conditions.items())])
+        return f"{FORMAT}:{zlib.crc32(counted.encode())}"
 
     def _remember(self, table: str, counted: Counted) -> None:
         header = f"{counted.version}\n{counted.looked_at.isoformat()}\n"

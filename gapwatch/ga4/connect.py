@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
+from enum import StrEnum
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -25,13 +26,41 @@ DAYS_TO_INFER_ZONE = 3
 logger = logging.getLogger("gapwatch")
 
 
+class ZoneOrigin(StrEnum):
+    """How an entry's time zone is known."""
+
+    CONFIG = "config"
+    ADMIN_API = "admin_api"
+    EXPORT = "export"
+    DEFAULT = "default"
+
+
+ORIGIN_WORDS = {
+    ZoneOrigin.CONFIG: "as configured",
+    ZoneOrigin.ADMIN_API: "from GA4's Admin API",
+    ZoneOrigin.EXPORT: "worked out from the export",
+    ZoneOrigin.DEFAULT: "by default",
+}
+
+
 @dataclass(frozen=True)
 class Zone:
+    """An entry's time zone, and how it is known."""
+
     info: tzinfo
-    # Completes "The zone is Europe/Paris, …".
-    source: str
-    # False for a bare offset, which knows nothing of the next clock change.
-    is_named: bool = True
+    origin: ZoneOrigin
+    # Why the Admin API did not give it.
+    api_failure: str = ""
+
+    @property
+    def source(self) -> str:
+        """Completes "The zone is Europe/Paris, …"."""
+        return ORIGIN_WORDS[self.origin] + (f" ({self.api_failure.removesuffix('.')})" if self.api_failure else "")
+
+    @property
+    def is_named(self) -> bool:
+        """False for a bare offset, which knows nothing of the next clock change."""
+        return self.origin is not ZoneOrigin.EXPORT or isinstance(self.info, ZoneInfo)
 
 
 def open_export(config: Config, entry: Property) -> Export:
@@ -58,33 +87,34 @@ def open_table(config: Config, entry: WatchedTable) -> "WatchedRows":
 def find_zone(config: Config, entry: Property, counted: Callable[[], Sequence["DayCounts"]], memo: Memo) -> Zone:
     """The configured zone, else the Admin API's, else what the days that `counted` gives show."""
     if entry.timezone:
-        return Zone(parse_zone(entry.timezone), "as configured")
-    source = "worked out from the export"
+        return Zone(parse_zone(entry.timezone), ZoneOrigin.CONFIG)
+    failure = ""
     if entry.ga4_api:
         today = str(datetime.now(UTC).date())
         try:
             name = (memo.get("zone", today) or b"").decode() or Analytics(config.endpoints, entry).time_zone()
-            zone = Zone(parse_zone(name), "from GA4's Admin API")
+            zone = Zone(parse_zone(name), ZoneOrigin.ADMIN_API)
         except GapwatchError as error:
-            source += f" ({error.cause.removesuffix('.')})"
+            failure = error.cause
         else:
             memo.put("zone", today, name.encode())
             return zone
     from gapwatch.ga4.zone import infer_zone
 
-    inferred = infer_zone(counted())
-    return Zone(inferred, source, isinstance(inferred, ZoneInfo))
+    return Zone(infer_zone(counted()), ZoneOrigin.EXPORT, failure)
 
 
 def zone_of(config: Config, entry: Property, export: Export, near: date | None = None) -> tzinfo:
     """The property's zone, for a command that has not counted its history. A zone not configured is announced."""
 
     def nearest_days() -> list["DayCounts"]:
-        from gapwatch.ga4.counts import count_events
+        from gapwatch.ga4.counts import CountPlan, count_events
 
         days = export.listing.days
         nearest = sorted(days, key=lambda day: abs(day - (near or days[-1])))[:DAYS_TO_INFER_ZONE]
-        return export.read(nearest, lambda shards: count_events(export.warehouse, shards, (), datetime.now(UTC)))
+        return export.read(
+            nearest, lambda shards: count_events(export.warehouse, shards, CountPlan(), datetime.now(UTC))
+        )
 
     zone = find_zone(config, entry, nearest_days, Memo())
     if not entry.timezone:

@@ -1,9 +1,9 @@
 """One table's events, counted in 5-minute buckets."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from operator import itemgetter
 
@@ -25,12 +25,24 @@ STRAYS_EXCUSED = 100
 MAX_PLATFORMS = 5
 
 
+@dataclass(frozen=True)
+class CountPlan:
+    """What to count besides all events: some events by name, and the rows that meet some named SQL conditions."""
+
+    events: Sequence[str] = ()
+    conditions: Mapping[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class DayCounts:
+    """One table's counts, in buckets from the start of its `reach`."""
+
     day: date
-    # Each watched event and each platform that was seen, and TOTAL.
+    # All events and each watched one: in all, and on each platform that was seen.
     counts: dict[Subject, NDArray[np.int32]]
     newest: datetime | None
+    # By the name of the condition.
+    meeting: dict[str, NDArray[np.int32]] = field(default_factory=dict)
 
     @property
     def start(self) -> datetime:
@@ -41,16 +53,19 @@ class DayCounts:
         return int(self.counts[TOTAL].sum())
 
     def to_bytes(self) -> bytes:
-        header = [self.newest and to_micros(self.newest), [(key.event, key.platform) for key in self.counts]]
-        return json.dumps(header).encode() + b"\n" + np.array(list(self.counts.values()), "<i4").tobytes()
+        subjects = [(subject.event, subject.platform) for subject in self.counts]
+        header = [self.newest and to_micros(self.newest), subjects, list(self.meeting)]
+        rows = np.array([*self.counts.values(), *self.meeting.values()], "<i4")
+        return json.dumps(header).encode() + b"\n" + rows.tobytes()
 
     @classmethod
     def from_bytes(cls, day: date, stored: bytes) -> "DayCounts":
         header, _, cells = stored.partition(b"\n")
-        newest, subjects = json.loads(header)
+        newest, subjects, conditions = json.loads(header)
         rows = np.frombuffer(cells, "<i4").reshape(-1, BUCKETS)
-        counts = {Subject(*subject): row for subject, row in zip(subjects, rows, strict=True)}
-        return cls(day, counts, from_micros(newest) if newest else None)
+        counts = {_subject(event, platform): row for (event, platform), row in zip(subjects, rows, strict=False)}
+        meeting = dict(zip(conditions, rows[len(subjects) :], strict=True))
+        return cls(day, counts, from_micros(newest) if newest else None, meeting)
 
 
 def reach(day: date) -> Window:
@@ -58,61 +73,88 @@ def reach(day: date) -> Window:
     return Window(midnight(day, UTC) - EARLIEST, midnight(day, UTC) + LATEST)
 
 
-def counts_query(
-    shards: Sequence[Shard], events: Sequence[str], now: datetime, filled: Iterable[datetime] = ()
-) -> Query:
+def counts_query(shards: Sequence[Shard], plan: CountPlan, now: datetime, filled: Iterable[datetime] = ()) -> Query:
     covered = Window(reach(min(s.day for s in shards)).start, reach(max(s.day for s in shards)).end)
     stamps = {to_micros(moment) for moment in filled if moment in covered}
-    return render("event_counts", shards=shards, watched=list(events), now=now, filled=stamps)
+    conditions = list(plan.conditions.values())
+    return render(
+        "event_counts", shards=shards, watched=list(plan.events), conditions=conditions, now=now, filled=stamps
+    )
 
 
 def count_events(
-    warehouse: Warehouse, shards: Sequence[Shard], events: Sequence[str], now: datetime, filled: Iterable[datetime] = ()
+    warehouse: Warehouse, shards: Sequence[Shard], plan: CountPlan, now: datetime, filled: Iterable[datetime] = ()
 ) -> list[DayCounts]:
-    """One query. `filled` holds the times of the events that `fill` sent, which are left out."""
-    columns = [f"watched_{number}" for number in range(len(events))]
-    numbers = itemgetter("bucket", "events", *columns)
+    """Count each table, in one query. `filled` holds the times of the events that `fill` sent, which are left out."""
+    watched = [f"watched_{number}" for number in range(len(plan.events))]
+    meeting = [f"meeting_{number}" for number in range(len(plan.conditions))]
+    numbers = itemgetter("bucket", "events", *(watched + meeting))
     rows: list[defaultdict[str | None, list[tuple[int, ...]]]] = [defaultdict(list) for _ in shards]
-    for row in warehouse.query(counts_query(shards, events, now, filled)):
+    for row in warehouse.query(counts_query(shards, plan, now, filled)):
         rows[row["shard"]][row["platform"]].append((row["newest"] or 0, *numbers(row)))
-    return [_day_counts(shard, events, own) for shard, own in zip(shards, rows, strict=True)]
+    return [_day_counts(shard, plan, own) for shard, own in zip(shards, rows, strict=True)]
 
 
-def _day_counts(shard: Shard, events: Sequence[str], rows: Mapping[str | None, list[tuple[int, ...]]]) -> DayCounts:
-    """`rows` is by platform, and each holds the newest time, the bucket, all events, and each of `events`."""
-    first = (reach(shard.day).start - EPOCH) // BUCKET
-    counts = {subject: np.zeros(BUCKETS, np.int32) for subject in (TOTAL, *map(Subject, events))}
+def _subject(event: str | None, platform: str | None) -> Subject:
+    return Subject.on_platform(platform, event) if platform else Subject(event)
+
+
+def _day_counts(shard: Shard, plan: CountPlan, rows: Mapping[str | None, list[tuple[int, ...]]]) -> DayCounts:
+    """`rows` is by platform. Each holds the newest time, the bucket, all events, then what the plan counts."""
+    first, events = (reach(shard.day).start - EPOCH) // BUCKET, (None, *plan.events)
+    counts = {Subject(event): np.zeros(BUCKETS, np.int32) for event in events}
+    meeting = {name: np.zeros(BUCKETS, np.int32) for name in plan.conditions}
     newest = strays = 0
+    busiest = sorted(filter(None, rows), key=lambda platform: -len(rows[platform]))[:MAX_PLATFORMS]
     for platform, own in rows.items():
         table = np.array(own)
         is_inside = (first <= table[:, 1]) & (table[:, 1] < first + BUCKETS)
         strays += int(table[~is_inside, 2].sum())
-        times, buckets, total, *watched = table[is_inside].T
+        times, buckets, *columns = table[is_inside].T
         newest = max(newest, int(times.max(initial=0)))
-        for subject, column in ((TOTAL, total), *zip(map(Subject, events), watched, strict=True)):
-            counts[subject][buckets - first] += column
-        if platform:
-            counts.setdefault(Subject(platform=platform), np.zeros(BUCKETS, np.int32))[buckets - first] = total
+        for event, column in zip(events, columns, strict=False):
+            counts[Subject(event)][buckets - first] += column
+            if platform in busiest:
+                counts.setdefault(_subject(event, platform), np.zeros(BUCKETS, np.int32))[buckets - first] = column
+        for name, column in zip(meeting, columns[len(events) :], strict=True):
+            meeting[name][buckets - first] += column
     if strays > 10 * counts[TOTAL].sum() + STRAYS_EXCUSED:
         raise GapwatchError(
             f"Almost no event in {shard.table.name} is from that day.",
             "Name each table for its event_date, and keep event_timestamp in microseconds.",
         )
-    return DayCounts(shard.day, counts, from_micros(newest) if newest else None)
+    return DayCounts(shard.day, counts, from_micros(newest) if newest else None, meeting)
 
 
-def to_series(days: Sequence[DayCounts], events: Sequence[str], window: Window) -> list[Series]:
-    """All events, each watched one, and each platform if there are several. `window` is in whole buckets."""
-    size = (window.end - window.start) // BUCKET
-    sums: defaultdict[Subject, NDArray[np.float64]] = defaultdict(lambda: np.zeros(size))
+def platforms_of(days: Sequence[DayCounts]) -> list[str]:
+    """The platforms that have events, in alphabetical order."""
+    events: Counter[str] = Counter()
     for day in days:
-        offset = (day.start - window.start) // BUCKET
-        first, last = max(offset, 0), min(offset + BUCKETS, size)
         for subject, counts in day.counts.items():
-            if first < last:
-                sums[subject][first:last] += counts[first - offset : last - offset]
-    platforms = sorted((s for s in sums if s.platform and sums[s].any()), key=lambda s: -sums[s].sum())[:MAX_PLATFORMS]
-    subjects = [TOTAL, *(Subject(event=event) for event in dict.fromkeys(events))]
-    if len(platforms) > 1:
-        subjects += sorted(platforms, key=lambda subject: str(subject.platform))
-    return [Series(subject, window.start, sums[subject]) for subject in subjects]
+            if subject.platform and not subject.event:
+                events[subject.platform] += int(counts.sum())
+    return sorted(platform for platform, count in events.most_common(MAX_PLATFORMS) if count)
+
+
+def to_series(
+    days: Sequence[DayCounts], events: Sequence[str], platforms: Collection[str], window: Window
+) -> list[Series]:
+    """All events and each of `events`: in all, then on each of `platforms`. `window` is in whole buckets."""
+    subjects = [TOTAL, *map(Subject, events), *map(Subject.on_platform, platforms)]
+    subjects += [Subject.on_platform(platform, event) for platform in platforms for event in events]
+    return [_joined(one, [(day, day.counts.get(one)) for day in days], window) for one in subjects]
+
+
+def meeting_series(days: Sequence[DayCounts], names: Iterable[str], window: Window) -> dict[str, Series]:
+    """The rows that meet each named condition."""
+    return {name: _joined(TOTAL, [(day, day.meeting[name]) for day in days], window) for name in names}
+
+
+def _joined(subject: Subject, days: Iterable[tuple[DayCounts, NDArray[np.int32] | None]], window: Window) -> Series:
+    sums = np.zeros((window.end - window.start) // BUCKET)
+    for day, counts in days:
+        offset = (day.start - window.start) // BUCKET
+        first, last = max(offset, 0), min(offset + BUCKETS, sums.size)
+        if counts is not None and first < last:
+            sums[first:last] += counts[first - offset : last - offset]
+    return Series(subject, window.start, sums)

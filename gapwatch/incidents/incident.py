@@ -1,56 +1,68 @@
 """An incident, and the changes to it that people are told of."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.core.verdict import Severity
+from gapwatch.findings.case import Case
 from gapwatch.findings.finding import Finding
-from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.evidence import Evidence
 
 
-class Ending(StrEnum):
-    RECOVERED = "recovered"
-    NEW_NORMAL = "new_normal"
+@dataclass(frozen=True, kw_only=True)
+class Told:
+    """What people were last given to know of a condition."""
 
-
-class Settlement(StrEnum):
-    """What the daily table showed of a hole in the stream."""
-
-    LOST = "lost"
-    PARTLY_LOST = "partly_lost"
-    ARRIVED_LATE = "arrived_late"
-
-
-@dataclass(frozen=True)
-class Incident:
-    # Short and fixed, since people type it.
-    id: str
-    name: str
-    zone: str
-    verdict: Verdict
+    # The check that first saw it. In a replayed gap, that is the check that would have.
+    first_seen_at: datetime
     severity: Severity
-    started_at: datetime
-    opened_at: datetime
-    # The latest figures for everything that has been part of it.
-    findings: tuple[Finding, ...]
-    confirmed: bool = False
-    is_ga4: bool = True
-    # An estimate: expected less observed, with no event counted twice.
-    events_lost: int = 0
-    # When the data came back, and when gapwatch saw that it had.
-    ended_at: datetime | None = None
-    resolved_at: datetime | None = None
-    ending: Ending | None = None
-    settlement: Settlement | None = None
-    # What events_lost was before a daily table corrected it.
-    stream_lacked: int | None = None
+    # How far it had been counted. A relapse that begins after that is news.
+    counted_until: datetime
+    # False while it is only a side effect of another condition, and has had no message of its own.
+    has_own_message: bool = True
+    # The start of a relapse that was told, and whose end has not been.
+    relapse_at: datetime | None = None
+    is_end_told: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Condition(Finding):
+    """A finding that is being followed from check to check, and what was last told of it."""
+
+    told: Told
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incident(Case):
+    """Conditions that began together, grouped so that they are told together."""
+
+    findings: tuple[Condition, ...]
+
+    @property
+    def going_on(self) -> tuple[Condition, ...]:
+        return tuple(condition for condition in self.findings if not condition.ended_at)
+
+    def latest_of(self, findings: Iterable[Finding]) -> tuple[Condition, ...]:
+        """The present figures of some earlier findings or relapses of this incident, each once."""
+        episodes = [episode for condition in self.findings for episode in condition.episodes]
+        latest: list[Condition] = []
+        for finding in findings:
+            # A start may have moved a little since.
+            same = (one for one in episodes if one.identity == finding.identity)
+            nearest = min(same, key=lambda one: abs(one.started_at - finding.started_at), default=None)
+            latest += [nearest] if nearest and nearest not in latest else []
+        return tuple(latest)
 
 
 class Change(StrEnum):
+    """Why an incident gets a message."""
+
     OPENED = "opened"
     WORSENED = "worsened"
     SPREAD = "spread"
+    IMPROVED = "improved"
     RECLASSIFIED = "reclassified"
     REMINDER = "reminder"
     RESOLVED = "resolved"
@@ -75,12 +87,14 @@ class Transition:
     change: Change
     at: datetime
     incident: Incident
-    # The findings that this change is about: for SPREAD, the new ones.
+    # What this change is about: for SPREAD the new findings, and for WORSENED perhaps only a relapse.
     findings: tuple[Finding, ...] = ()
     evidence: Evidence = field(default_factory=Evidence)
     # Online orders placed since the incident started. None: not asked, or no answer.
     orders_since_start: int | None = None
     google_status: GoogleStatus | None = None
+    # Where a gap was replayed: when a check would have seen this.
+    due_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -94,3 +108,4 @@ class Notice:
     severity: Severity = Severity.WARNING
     # The end of what an earlier notice told of: same severity, so the same people hear it, but no alarm.
     is_good_news: bool = False
+    code: str = "notice"

@@ -1,58 +1,61 @@
-"""How an incident opens, changes and ends, one check after another."""
+"""How conditions begin, change and end, one check after another, and how they are grouped into incidents."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from gapwatch.core.subject import TOTAL, Subject
-from gapwatch.core.time import to_micros
+from gapwatch.core.subject import TOTAL
+from gapwatch.core.time import HOUR, to_micros
 from gapwatch.core.verdict import Severity, Verdict
-from gapwatch.detect.stream import Stream
-from gapwatch.findings.finding import Finding, FindingKind
-from gapwatch.incidents.assessment import Assessment, Outcome
-from gapwatch.incidents.incident import Change, Ending, Incident, Transition
+from gapwatch.findings.case import Ending
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.kinds import kind_of
+from gapwatch.findings.observation import Observation
+from gapwatch.incidents import news
+from gapwatch.incidents.incident import Change, Condition, Incident, Transition
 
 # No vowels, so no words; and nothing that reads as a 0 or a 1.
 ID_LETTERS = "23456789bcdfghjkmnpqrstvwxz"
 ID_LENGTH = 6
+# A finding joins an open incident that began this near to it. A later one is an incident of its own.
+GROUPED_WITHIN = 6 * HOUR
 
 
 @dataclass(frozen=True)
 class Stepped:
-    """The incident that is open after a check, with its latest figures, and what people are to be told."""
+    """The incidents that are open after a check, with their latest figures, and what people are to be told."""
 
-    incident: Incident | None
+    incidents: tuple[Incident, ...]
     transitions: tuple[Transition, ...] = ()
 
 
-def step(incident: Incident | None, assessment: Assessment, stream: Stream | None, until: datetime | None) -> Stepped:
-    """One check. With no `stream`, nothing was seen of the counts, so no drop can end."""
-    if incident is None:
-        return _open(assessment)
-    unmatched, findings, live = list(assessment.findings), [], []
-    for known in incident.findings:
-        finding, again = _updated(known, unmatched, assessment, stream, until)
-        findings.append(finding)
-        if again:
-            unmatched.remove(again)
-        # A daily export reports a drop that is over for as long as its day is the newest.
-        if again or not finding.ended_at:
-            live.append(finding)
-    new = tuple(unmatched)
-    if _is_over(incident, [*live, *new]):
-        ending = _resolve(_with_findings(incident, tuple(findings)), assessment)
-        # A late daily table that outlasts a hole in the stream is another incident.
-        after = _open(assessment)
-        return Stepped(after.incident, (ending, *after.transitions))
-    updated = _with_findings(incident, (*findings, *new))
-    if verdict := _verdict(incident, assessment):
-        confirmed = assessment.confirmed or (incident.confirmed and verdict is incident.verdict)
-        updated = replace(updated, verdict=verdict, confirmed=confirmed)
-    change, about = _news(incident, updated, tuple(live), new)
-    told = (Transition(change, assessment.at, updated, about, assessment.evidence),) if change else ()
-    return Stepped(updated, told)
+@dataclass
+class _Draft:
+    """An incident in the course of one step."""
+
+    before: Incident | None
+    conditions: list[Condition]
+    # What is to be told of it.
+    new: list[Finding] = field(default_factory=list)
+    worse: list[Finding] = field(default_factory=list)
+
+
+def step(incidents: Sequence[Incident], found: Sequence[Finding], seen: Observation, now: datetime) -> Stepped:
+    """Move the open incidents on by one check. `now` is when people are told, which in a replay may be after it."""
+    unmatched = list(found)
+    drafts = [_Draft(one, [_followed(known, unmatched, seen) for known in one.findings]) for one in incidents]
+    # A part explains a dip in the whole, so parts come first.
+    for finding in sorted(unmatched, key=lambda one: (-_narrowness(one), one.started_at)):
+        _place(finding, drafts, seen)
+    _note_worsenings(drafts, seen)
+
+    still_open, transitions = [], []
+    for draft in drafts:
+        incident, changes = _conclude(draft, seen, now)
+        still_open += [] if incident.resolved_at else [incident]
+        transitions += changes
+    return Stepped(tuple(still_open), tuple(transitions))
 
 
 def accept(incident: Incident, now: datetime) -> Transition:
@@ -62,133 +65,144 @@ def accept(incident: Incident, now: datetime) -> Transition:
     return Transition(Change.RESOLVED, now, ended, findings)
 
 
-def _key(finding: Finding) -> tuple[object, ...]:
-    """What makes two findings the same trouble. A drop that turns stale is still that drop."""
-    kind = FindingKind.VOLUME_DROP if finding.kind is FindingKind.STALE else finding.kind
-    return kind, finding.subject
+def _followed(known: Condition, unmatched: list[Finding], seen: Observation) -> Condition:
+    """A condition's latest figures. The findings that are this condition are taken out of `unmatched`."""
+    if known.ended_at:
+        return known
+    followed = kind_of(known).follow(known, seen)
+    again = [one for one in unmatched if one.is_same_as(followed)]
+    for one in again:
+        unmatched.remove(one)
+    going_on = next((one for one in again if not one.ended_at), None)
+    if going_on is None or known.day:
+        return known.with_values_of(followed)
+    if followed.ended_at:
+        # Late rows have moved its start.
+        return known.with_values_of(going_on, details=known.details)
+    return known.with_values_of(followed, kind=going_on.kind)
 
 
-def _topic(finding: Finding) -> Subject | FindingKind:
-    return finding.subject if finding.kind.is_about_stream else finding.kind
+def _narrowness(finding: Finding) -> int:
+    return bool(finding.subject.event) + bool(finding.subject.where)
 
 
-def _incident_id(name: str, opened_at: datetime) -> str:
-    number = int.from_bytes(hashlib.sha256(f"{name} {to_micros(opened_at)}".encode()).digest())
+def _place(finding: Finding, drafts: list[_Draft], seen: Observation) -> None:
+    """Make a new finding a condition: of the incident that explains it, of one that began with it, or of a new one."""
+    conditions = [condition for draft in drafts for condition in draft.conditions]
+    if cause := news.explanation(finding, conditions, seen):
+        draft = next(draft for draft in drafts if any(one is cause for one in draft.conditions))
+        draft.conditions.append(news.as_condition(finding, seen, has_own_message=False))
+        return
+    home = next((draft for draft in drafts if _belongs(finding, draft)), None)
+    if home is None:
+        drafts.append(home := _Draft(None, []))
+    home.conditions.append(news.as_condition(finding, seen, has_own_message=True))
+    home.new.append(finding)
+
+
+def _belongs(finding: Finding, draft: _Draft) -> bool:
+    first = draft.conditions[0]
+    if first.group != finding.group or any(one.identity == finding.identity for one in draft.conditions):
+        return False
+    began_together = finding.day is not None or abs(finding.started_at - first.started_at) <= GROUPED_WITHIN
+    is_over = all(one.ended_at for one in draft.conditions)
+    if is_over and draft.before:
+        return False
+    return began_together and (finding.day is not None or any(one.overlaps(finding) for one in draft.conditions))
+
+
+def _note_worsenings(drafts: list[_Draft], seen: Observation) -> None:
+    """A part that collapses with the whole is no news of its own, so wider conditions come first."""
+    places = [(draft, index) for draft in drafts for index in range(len(draft.conditions))]
+    for draft, index in sorted(places, key=lambda place: _narrowness(place[0].conditions[place[1]])):
+        condition = draft.conditions[index]
+        others = [one for other in drafts for one in other.conditions if one is not condition]
+        draft.conditions[index], episode = news.worsening(condition, others, seen)
+        draft.worse += [episode] if episode else []
+
+
+def _conclude(draft: _Draft, seen: Observation, now: datetime) -> tuple[Incident, list[Transition]]:
+    """The incident after this step, and what to tell of it."""
+    before = draft.before
+    incident = _with_conditions(before or _opened(draft, seen, now), draft.conditions if before else _ordered(draft))
+    if going_on := [one for one in incident.going_on if one in incident.own]:
+        judgement = kind_of(going_on[0]).judge(going_on, seen)
+        # Only Realtime's word changes the verdict on a drop, and it cannot always be asked.
+        if not judgement.is_guess:
+            incident = replace(incident, verdict=judgement.verdict, confirmed=judgement.confirmed)
+
+    change: Change | None = None
+    about: Sequence[Finding] = (*draft.new, *draft.worse)
+    if before is None:
+        change, about = Change.OPENED, [one for one in incident.findings if one.told.has_own_message]
+    elif incident.verdict is not before.verdict:
+        change, about = Change.RECLASSIFIED, (*about, *incident.going_on)
+    elif draft.new and not all(one.subject == TOTAL and not one.day for one in draft.new):
+        change = Change.SPREAD
+    elif about:
+        change = Change.WORSENED
+    elif incident.going_on:
+        incident, about = news.good_news(incident, seen.until)
+        change = Change.IMPROVED if about else None
+
+    transitions = [Transition(change, now, incident, tuple(about), due_at=seen.at)] if change else []
+    if not incident.going_on:
+        incident = _resolved(incident, now)
+        transitions.append(Transition(Change.RESOLVED, now, incident, incident.findings, due_at=seen.at))
+    return incident, transitions
+
+
+def _ordered(draft: _Draft) -> list[Condition]:
+    """A new incident's conditions: the deepest first, of equals the total, and side effects last."""
+    return sorted(
+        draft.conditions, key=lambda one: (not one.told.has_own_message, round(one.share, 1), one.subject != TOTAL)
+    )
+
+
+def _opened(draft: _Draft, seen: Observation, now: datetime) -> Incident:
+    first = draft.conditions[0]
+    judgement = kind_of(first).judge(draft.conditions, seen)
+    return Incident(
+        id=_incident_id(seen.name, now, first),
+        name=seen.name,
+        zone=str(seen.stream.zone),
+        verdict=judgement.verdict,
+        severity=Severity.WARNING,
+        started_at=first.started_at,
+        opened_at=now,
+        findings=(),
+        confirmed=judgement.confirmed,
+        is_ga4=seen.is_ga4,
+    )
+
+
+def _incident_id(name: str, opened_at: datetime, first: Finding) -> str:
+    key = f"{name} {to_micros(opened_at)} {to_micros(first.started_at)} {first.identity}"
+    number = int.from_bytes(hashlib.sha256(key.encode()).digest())
     return "".join(ID_LETTERS[number // len(ID_LETTERS) ** place % len(ID_LETTERS)] for place in range(ID_LENGTH))
 
 
-def _open(assessment: Assessment) -> Stepped:
-    if not (assessment.verdict.is_incident and assessment.findings):
-        return Stepped(None)
-    blank = Incident(
-        id=_incident_id(assessment.name, assessment.at),
-        name=assessment.name,
-        zone=assessment.zone,
-        verdict=assessment.verdict,
-        severity=Severity.WARNING,
-        started_at=assessment.at,
-        opened_at=assessment.at,
-        findings=(),
-        confirmed=assessment.confirmed,
-        is_ga4=assessment.is_ga4,
-    )
-    incident = _with_findings(blank, assessment.findings)
-    opened = Transition(Change.OPENED, assessment.at, incident, incident.findings, assessment.evidence)
-    return Stepped(incident, (opened,))
-
-
-def _updated(
-    known: Finding, reported: list[Finding], assessment: Assessment, stream: Stream | None, until: datetime | None
-) -> tuple[Finding, Finding | None]:
-    """A finding's latest figures, and the report of it in this check, if there is one."""
-    alike = [one for one in reported if _key(one) == _key(known) and one.day == known.day]
-    if same := next((one for one in alike if one.started_at == known.started_at), None):
-        return same, same
-    followed = known if known.ended_at else _followed(known, assessment, stream, until)
-    # Late rows can move a drop's start, while one that starts after this one's end is another.
-    again = next((one for one in alike if not followed.ended_at or one.started_at < followed.ended_at), None)
-    if again and (followed.ended_at or not known.kind.is_about_stream):
-        return again, again
-    return (replace(followed, kind=again.kind) if again else followed), again
-
-
-def _followed(known: Finding, assessment: Assessment, stream: Stream | None, until: datetime | None) -> Finding:
-    """A finding that is no longer reported ends only if it was seen to end."""
-    if known.kind.is_about_stream:
-        return stream.follow(known, until) if stream and until else known
-    mode = Verdict.REPORTING if known.kind is FindingKind.REPORTS_EMPTY else Verdict.PROCESSING
-    cleared = any(one.mode is mode and one.outcome is Outcome.OK for one in assessment.evidence.steps)
-    return replace(known, ended_at=assessment.at) if cleared else known
-
-
-def _in_stream(findings: Sequence[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.kind.is_about_stream]
-
-
-def _is_over(incident: Incident, live: list[Finding]) -> bool:
-    return not (_in_stream(live) if _in_stream(incident.findings) else live)
-
-
-def _with_findings(incident: Incident, findings: tuple[Finding, ...]) -> Incident:
-    critical = Severity.CRITICAL in (incident.severity, *(finding.severity for finding in findings))
+def _with_conditions(incident: Incident, conditions: Sequence[Condition]) -> Incident:
+    incident = replace(incident, findings=tuple(conditions))
+    critical = Severity.CRITICAL in (incident.severity, *(condition.severity for condition in conditions))
     return replace(
         incident,
-        findings=findings,
         severity=Severity.CRITICAL if critical else Severity.WARNING,
-        started_at=min(finding.started_at for finding in _in_stream(findings) or findings),
-        events_lost=events_lost(findings),
+        started_at=min(finding.started_at for finding in incident.own),
+        events_lost=kind_of(conditions[0]).events_lost(incident.own),
     )
 
 
-def events_lost(findings: tuple[Finding, ...]) -> int:
-    """The total, the events and the platforms are three views of the same hits, so the largest view counts."""
-    by_rule: Counter[Subject] = Counter()
-    by_drop: Counter[Subject] = Counter()
-    for finding in _in_stream(findings):
-        tally = by_rule if finding.kind is FindingKind.FIXED_RULE else by_drop
-        tally[finding.subject] += max(round(finding.expected - finding.observed), 0)
-    lost = by_rule | by_drop
-    events = sum(count for subject, count in lost.items() if subject.event)
-    platforms = sum(count for subject, count in lost.items() if subject.platform)
-    return max(lost[TOTAL], events, platforms)
-
-
-def _verdict(incident: Incident, assessment: Assessment) -> Verdict | None:
-    """The kind of incident that this check shows, if it shows one."""
-    if not assessment.verdict.is_incident:
-        return None
-    if not _in_stream(incident.findings):
-        return assessment.verdict
-    # Only Realtime's word changes the kind of a drop, and it cannot always be asked.
-    witnessed = assessment.confirmed or assessment.verdict is not Verdict.COLLECTION
-    return assessment.verdict if witnessed and _in_stream(assessment.findings) else None
-
-
-def _news(
-    before: Incident, after: Incident, live: tuple[Finding, ...], new: tuple[Finding, ...]
-) -> tuple[Change | None, tuple[Finding, ...]]:
-    """The one change that is worth a message, and the findings that it is about."""
-    if after.verdict is not before.verdict:
-        return Change.RECLASSIFIED, live + new
-    # The total dips when a part of it dies, which is no news.
-    told = {TOTAL, *map(_topic, before.findings)}
-    if spread := tuple(finding for finding in new if _topic(finding) not in told):
-        return Change.SPREAD, spread
-    if after.severity is not before.severity:
-        return Change.WORSENED, live + new
-    stale = tuple(finding for finding in live + new if finding.kind is FindingKind.STALE)
-    was_partial = any(finding.subject != TOTAL for finding in before.findings)
-    if stale and was_partial and all(finding.kind is not FindingKind.STALE for finding in before.findings):
-        return Change.WORSENED, stale
-    return None, ()
-
-
-def _resolve(incident: Incident, assessment: Assessment) -> Transition:
-    findings = _in_stream(incident.findings) or incident.findings
-    ended = replace(
+def _resolved(incident: Incident, now: datetime) -> Incident:
+    return replace(
         incident,
-        ended_at=max(finding.ended_at or assessment.at for finding in findings),
-        resolved_at=assessment.at,
-        ending=Ending.NEW_NORMAL if any(finding.new_normal for finding in findings) else Ending.RECOVERED,
+        ended_at=max(finding.ended_at or now for finding in incident.own),
+        resolved_at=now,
+        ending=Ending.NEW_NORMAL if any(finding.new_normal for finding in incident.own) else Ending.RECOVERED,
     )
-    return Transition(Change.RESOLVED, assessment.at, ended, ended.findings, assessment.evidence)
+
+
+def worst_first(incidents: Sequence[Incident]) -> list[Incident]:
+    """Collection, then processing, then reporting; of each, the critical ones and the newest first."""
+    verdicts = list(Verdict)
+    return sorted(incidents, key=lambda one: (verdicts.index(one.verdict), one.severity, -to_micros(one.started_at)))

@@ -4,6 +4,7 @@ from datetime import date
 from typing import Any
 
 from gapwatch.findings.finding import Finding
+from gapwatch.incidents.evidence import Step
 from gapwatch.incidents.incident import Incident, Notice, Transition
 
 
@@ -16,6 +17,7 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "kind": finding.kind,
         "event": finding.subject.event,
         "platform": finding.subject.platform,
+        "where": [dict(segment) for segment in finding.subject.where],
         "severity": finding.severity,
         "started_at": _iso(finding.started_at),
         "ended_at": _iso(finding.ended_at),
@@ -62,6 +64,11 @@ def notice_json(notice: Notice) -> dict[str, Any]:
         "at": _iso(notice.at),
         "severity": notice.severity,
         "good_news": notice.is_good_news,
+        "code": notice.code,
         "headline": notice.headline,
         "detail": notice.detail,
     }
+
+
+def step_json(step: Step) -> dict[str, Any]:
+    return {"mode": step.mode, "outcome": step.outcome, "evidence": step.evidence, "evidence_codes": step.codes}

@@ -9,7 +9,7 @@ from gapwatch.config.watched import Property
 from gapwatch.core.errors import UsageError
 from gapwatch.core.time import MINUTE, Window
 from gapwatch.incidents import storage as incidents
-from gapwatch.incidents.assessment import Evidence, Step
+from gapwatch.incidents.evidence import Evidence, Step
 from gapwatch.incidents.incident import ENDINGS, Incident, Transition
 from gapwatch.state.store import open_store, read_store
 

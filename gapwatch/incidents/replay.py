@@ -1,69 +1,78 @@
-"""What `check` would have told, had it run after every bucket of a history."""
+"""The fold that moves incidents on through a stretch of counts, as if `check` had run after every bucket.
+
+`backtest` runs it over a history, and `check` over the time since its last run.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import BUCKET
-from gapwatch.core.subject import TOTAL
-from gapwatch.core.time import Window
-from gapwatch.detect.stream import Stream
+from gapwatch.detect.level_changes import Falls, is_lasting
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.sightings import classify
-from gapwatch.incidents import lifecycle
-from gapwatch.incidents.assessment import Assessment
-from gapwatch.incidents.incident import Ending, Incident, Transition
+from gapwatch.findings.kinds import KINDS, find_all
+from gapwatch.findings.observation import Observation
+from gapwatch.incidents import lifecycle, news
+from gapwatch.incidents.incident import Incident, Transition
 
 
-@dataclass(frozen=True)
-class Alert:
-    """An incident as it ended or stands at last, and each message about it."""
+@dataclass
+class Replay:
+    """One entry's incidents, open and closed, and the messages that the steps so far have called for."""
 
-    incident: Incident
-    transitions: tuple[Transition, ...]
+    incidents: dict[str, Incident]
+    transitions: list[Transition] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, incidents: Sequence[Incident]) -> "Replay":
+        return cls({incident.id: incident for incident in sorted(incidents, key=lambda one: one.started_at)})
 
-@dataclass(frozen=True)
-class Backtest:
-    name: str
-    stream: Stream
-    # The alerts are those that opened in it.
-    window: Window
-    alerts: tuple[Alert, ...]
-    notes: tuple[str, ...]
+    @property
+    def open(self) -> list[Incident]:
+        return [incident for incident in self.incidents.values() if not incident.resolved_at]
 
+    def run(
+        self, seen: Observation, lag: timedelta, now: datetime | None, progress: Progress = unreported
+    ) -> Observation:
+        """Take each step from `seen.since` but the last, and return `seen` made ready for that one.
 
-def replay(
-    name: str, stream: Stream, end: datetime, lag: timedelta, *, is_ga4: bool, progress: Progress = unreported
-) -> list[Alert]:
-    """Judge the counts up to `end`. Each bucket is seen by the first 5-minute check that is `lag` after it."""
-    total, wait = stream.series[TOTAL], -(-lag // BUCKET) * BUCKET
-    until, end = total.start, total.time_of(total.index_of(end))
-    alerts: dict[str, Alert] = {}
-    incident = None
-    findings: tuple[Finding, ...] = ()
-    while until < end:
-        progress("Replaying", total.index_of(until), total.index_of(end))
-        # The checks that are skipped are those that could find nothing new.
-        turn = until + total.width if _needs_every_check(incident, findings) else stream.next_change(until)
-        until = min(total.time_of(-((total.start - turn) // total.width)), end)
-        findings = stream.findings(until, until + wait)
-        verdict = classify(findings, (), could_tell=True)
-        seen = Assessment(name, until + wait, verdict, str(stream.zone), findings, is_ga4=is_ga4)
-        stepped = lifecycle.step(incident, seen, stream, until)
-        for transition in stepped.transitions:
-            changed = transition.incident
-            told = alerts[changed.id].transitions if changed.id in alerts else ()
-            alerts[changed.id] = Alert(changed, (*told, transition))
-            if changed.ending is Ending.NEW_NORMAL:
-                tuning = replace(stream.tuning, accepted=(*stream.tuning.accepted, changed))
-                stream = Stream(list(stream.series.values()), stream.zone, tuning)
-        if incident := stepped.incident:
-            alerts[incident.id] = replace(alerts[incident.id], incident=incident)
-    return list(alerts.values())
+        A bucket is seen by the first 5-minute check that is `lag` after it. `now` is when people are told, if not then.
+        """
+        total, wait = seen.stream.total, -(-lag // BUCKET) * BUCKET
+        past = self.informed(replace(seen, at=seen.since + wait, until=seen.since, daily=None, reports=None))
+        while past.until + total.width < seen.until:
+            progress("Replaying", total.index_of(past.until), total.index_of(seen.until))
+            # The checks that are skipped are those that could find nothing new.
+            until = total.time_of(-((total.start - self._next_change(past)) // total.width))
+            if until >= seen.until:
+                break
+            past = replace(past, at=until + wait, until=until, since=past.until)
+            self.step(past, find_all(past), now or past.at)
+            past = self.informed(past)
+        return self.informed(replace(seen, since=past.until, stream=past.stream, last_looked=seen.since))
 
+    def step(self, seen: Observation, found: Sequence[Finding], now: datetime) -> None:
+        stepped = lifecycle.step(self.open, found, seen, now)
+        self.transitions += stepped.transitions
+        self.incidents |= {one.incident.id: one.incident for one in stepped.transitions}
+        self.incidents |= {incident.id: incident for incident in stepped.incidents}
 
-def _needs_every_check(incident: Incident | None, findings: Sequence[Finding]) -> bool:
-    """An incident that is just one current finding changes only when that does."""
-    return incident is not None and not (len(findings) == 1 and incident.findings == tuple(findings))
+    def informed(self, seen: Observation) -> Observation:
+        """The observation, with what has ended so far, and a detector that allows for the lasting falls."""
+        ended = tuple(one for incident in self.incidents.values() for one in incident.findings if one.ended_at)
+        tuning = replace(seen.stream.tuning, lasting_falls=self._lasting_falls())
+        return replace(seen, earlier=ended, stream=seen.stream.retuned(tuning))
+
+    def _lasting_falls(self) -> tuple[Falls, ...]:
+        falls = (
+            tuple(one for one in incident.findings if one.usual_per_day and is_lasting(one))
+            for incident in self.incidents.values()
+        )
+        return tuple(filter(None, falls))
+
+    def _next_change(self, seen: Observation) -> datetime:
+        going_on = [condition for incident in self.open for condition in incident.going_on]
+        moments = [kind.next_change([one for one in going_on if one.kind == kind.code], seen) for kind in KINDS]
+        moments += [news.next_good_news(incident) for incident in self.open]
+        return max(min(filter(None, moments)), seen.until + seen.stream.total.width)

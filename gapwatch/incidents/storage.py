@@ -8,7 +8,7 @@ from typing import Any
 
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.time import DAY, from_micros, to_micros
-from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Change, Incident, Transition
 from gapwatch.state.documents import decode, encode
 from gapwatch.state.store import Store
@@ -21,9 +21,9 @@ def _select(store: Store, condition: str, *values: object) -> list[Incident]:
     return [decode(Incident, document) for (document,) in rows]
 
 
-def open_incidents(store: Store) -> dict[str, Incident]:
-    """By the name of the property, which has at most one."""
-    return {incident.name: incident for incident in _select(store, "resolved_at IS NULL")}
+def open_incidents(store: Store) -> list[Incident]:
+    """Those of every entry, newest first."""
+    return _select(store, "resolved_at IS NULL")
 
 
 def history(store: Store, names: list[str] | None = None) -> list[Incident]:

@@ -10,14 +10,14 @@ from gapwatch.core.pages import environment, render_page
 from gapwatch.core.series import Trace
 from gapwatch.core.text import length, local_time, printable, revenue_text
 from gapwatch.core.time import Window
+from gapwatch.findings import kinds
+from gapwatch.findings.case import Ending, Settlement, Telling
 from gapwatch.findings.finding import Finding
-from gapwatch.incidents import wording
-from gapwatch.incidents.assessment import Outcome
-from gapwatch.incidents.incident import Ending, Settlement
+from gapwatch.incidents.evidence import Outcome
 from gapwatch.incidents.public_json import incident_json
 from gapwatch.reports import evidence, story
 from gapwatch.reports.checklist import checklist
-from gapwatch.reports.report_data import Dossier
+from gapwatch.reports.report_data import ReportData
 from gapwatch.reports.texts import TITLES
 
 # The texts to paste. None makes the copy for the client, which has none of the working notes.
@@ -29,30 +29,30 @@ SETTLEMENTS = {Settlement.LOST: "lost", Settlement.PARTLY_LOST: "partly lost", S
 MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
-def page(dossier: Dossier, texts: Texts) -> str:
-    charts = [trace_svg(trace, dossier.zone, title, _gaps(dossier, trace)) for title, trace in _traces(dossier)]
-    return render_page("gapwatch.reports", "incident", charts=charts, **_contents(dossier, texts))
+def page(report: ReportData, texts: Texts) -> str:
+    charts = [trace_svg(trace, report.zone, title, _gaps(report, trace)) for title, trace in _traces(report)]
+    return render_page("gapwatch.reports", "incident", charts=charts, **_contents(report, texts))
 
 
-def markdown(dossier: Dossier, texts: Texts) -> str:
-    charts = [terminal_chart(trace, dossier.zone, title).plain for title, trace in _traces(dossier)]
+def markdown(report: ReportData, texts: Texts) -> str:
+    charts = [terminal_chart(trace, report.zone, title).plain for title, trace in _traces(report)]
     # An environment of its own, since templates are compiled for one way of escaping.
     templates = environment("gapwatch.reports").overlay(autoescape=False, finalize=_as_markdown, cache_size=0)
     document = templates.get_template("incident.md.j2").render(
-        charts=charts, fenced=_Fenced, **_contents(dossier, texts)
+        charts=charts, fenced=_Fenced, **_contents(report, texts)
     )
     return printable(re.sub(r"\n{3,}", "\n\n", document))
 
 
-def as_json(dossier: Dossier, texts: Texts) -> dict[str, object]:
-    return incident_json(dossier.incident) | {
-        "summary": story.summary(dossier.incident, dossier.at),
-        "reconcile": dossier.reconciled and vars(dossier.reconciled),
-        "recover": dossier.recovered and vars(dossier.recovered),
+def as_json(report: ReportData, texts: Texts) -> dict[str, object]:
+    return incident_json(report.incident) | {
+        "summary": report.words.summary,
+        "reconcile": report.reconciled and vars(report.reconciled),
+        "recover": report.recovered and vars(report.recovered),
         "texts": texts,
         "checklist": [
             {"stage": stage, "task": task.text, "done": task.is_done, "note": task.note}
-            for stage, tasks in (checklist(dossier) if texts else {}).items()
+            for stage, tasks in (checklist(report) if texts else {}).items()
             for task in tasks
         ],
     }
@@ -72,49 +72,48 @@ def _as_markdown(value: object) -> str:
     return MARKDOWN_SIGNS.sub(r"\\\g<0>", re.sub(r"\s+", " ", str(value)))
 
 
-def _contents(dossier: Dossier, texts: Texts) -> dict[str, object]:
-    incident = dossier.incident
+def _contents(report: ReportData, texts: Texts) -> dict[str, object]:
+    incident = report.incident
     return {
-        "dossier": dossier,
+        "report": report,
         "incident": incident,
-        "at": partial(local_time, zone=dossier.zone),
-        "kind": wording.kind_name(incident).capitalize(),
-        "state": _state(dossier),
-        "is_loss": wording.was_lost(incident),
-        "summary": story.summary(incident, dossier.at),
-        "impact": story.impact(incident),
-        "cards": _cards(dossier),
-        "figures": [_figures(finding, dossier) for finding in incident.findings],
-        "cause": story.cause(dossier),
-        "steps": [(step.mode.capitalize(), OUTCOMES[step.outcome], step) for step in dossier.deciding.evidence.steps],
-        "revenue": _revenue(dossier),
-        "milestones": story.milestones(dossier),
+        "at": partial(local_time, zone=report.zone),
+        "kind": report.words.kind_name.capitalize(),
+        "state": _state(report),
+        "is_loss": report.words.is_loss,
+        "summary": report.words.summary,
+        "impact": story.impact(report),
+        "cards": _cards(report),
+        "figures": [_figures(episode, report) for finding in incident.findings for episode in finding.episodes],
+        "cause": story.cause(report),
+        "steps": [(step.mode.capitalize(), OUTCOMES[step.outcome], step) for step in report.deciding.evidence.steps],
+        "revenue": _revenue(report),
+        "milestones": story.milestones(report),
         "texts": {TITLES[name]: text for name, text in (texts or {}).items()},
-        "checklist": checklist(dossier),
-        "snapshots": evidence.snapshots(dossier),
+        "checklist": checklist(report),
+        "snapshots": evidence.snapshots(report),
         "table_header": evidence.TABLE_HEADER,
-        "google_status": evidence.google_status(dossier) if incident.is_ga4 else None,
-        "queries": dossier.deciding.evidence.queries,
+        "google_status": evidence.google_status(report) if incident.is_ga4 else None,
+        "queries": report.deciding.evidence.queries,
     }
 
 
-def _state(dossier: Dossier) -> str:
-    incident = dossier.incident
+def _state(report: ReportData) -> str:
+    incident = report.incident
     if incident.settlement:
         return f"Settled: {SETTLEMENTS[incident.settlement]}"
     return {None: "Still open", Ending.RECOVERED: "Resolved", Ending.NEW_NORMAL: "The new normal"}[incident.ending]
 
 
-def _cards(dossier: Dossier) -> list[tuple[str, str, str]]:
-    incident, found, rebuilt = dossier.incident, dossier.matched, dossier.recovered
-    notes = ["" if incident.resolved_at else "so far", "" if wording.in_stream(incident) else "from the alert"]
-    cards = [("Length", wording.duration(incident, dossier.at), ", ".join(filter(None, notes)))]
-    if wording.in_stream(incident):
-        cards.append(("Time to alert", length(dossier.time_to_alert), ""))
-        is_sure = incident.settlement or (incident.confirmed and incident.ending is not Ending.NEW_NORMAL)
-        fate = "lost" if is_sure else "delayed" if wording.is_stalled(incident) else "missing"
+def _cards(report: ReportData) -> list[tuple[str, str, str]]:
+    incident, found, rebuilt = report.incident, report.matched, report.recovered
+    notes = ["" if incident.resolved_at else "so far", "from the alert" if incident.days else ""]
+    cards = [("Length", incident.duration(report.at), ", ".join(filter(None, notes)))]
+    if not incident.days:
+        cards.append(("Time to alert", length(report.time_to_alert), ""))
+    if fate := report.words.fate:
         figure = f"≈ {incident.events_lost:,}" if incident.events_lost else "0"
-        cards.append((f"{wording.unit(incident).capitalize()}s {fate}", figure, "an estimate"))
+        cards.append((f"{report.telling.unit.capitalize()}s {fate}", figure, "an estimate"))
     if found:
         note = [revenue_text(found.missing_revenue), "" if found.final else "provisional"]
         cards.append(("Orders missing", f"{found.missing_orders:,}", ", ".join(filter(None, note))))
@@ -123,28 +122,28 @@ def _cards(dossier: Dossier) -> list[tuple[str, str, str]]:
     return cards
 
 
-def _figures(finding: Finding, dossier: Dossier) -> str:
-    sentence = wording.finding_sentence(finding, dossier.incident, dossier.incident.started_at)
-    return sentence if finding.kind.is_about_stream or not finding.ended_at else f"At the time: {sentence}"
+def _figures(finding: Finding, report: ReportData) -> str:
+    sentence = kinds.figures(Telling(report.incident, report.incident.started_at), finding)
+    return f"At the time: {sentence}" if finding.day and finding.ended_at else sentence
 
 
-def _revenue(dossier: Dossier) -> list[str]:
+def _revenue(report: ReportData) -> list[str]:
     """Empty where orders are beside the point."""
-    lines = [story.missing_orders(dossier), story.recovery(dossier)]
-    if dossier.reconciled and not dossier.matched:
+    lines = [story.missing_orders(report), story.recovery(report)]
+    if report.reconciled and not report.matched:
         lines[0] = "Events have arrived since the orders were matched with GA4, so they need matching again."
-    elif not dossier.reconciled and dossier.has_orders and wording.was_lost(dossier.incident):
+    elif not report.reconciled and report.has_orders and report.words.is_loss:
         lines[0] = "The shop's orders have not been matched with GA4 yet, so the missing revenue is not known."
     return list(filter(None, lines))
 
 
-def _traces(dossier: Dossier) -> list[tuple[str, Trace]]:
-    names = ((wording.subject_name(trace.subject, dossier.incident), trace) for trace in dossier.traces[:MOST_CHARTS])
+def _traces(report: ReportData) -> list[tuple[str, Trace]]:
+    names = ((report.telling.name(trace.subject), trace) for trace in report.traces[:MOST_CHARTS])
     return [(name if " " in name else f"All {name}", trace) for name, trace in names]
 
 
-def _gaps(dossier: Dossier, trace: Trace) -> list[Window]:
+def _gaps(report: ReportData, trace: Trace) -> list[Window]:
     """The subject's own drops or, for the total, any."""
-    drops = [finding for finding in dossier.incident.findings if finding.kind.is_about_stream]
+    drops = [finding for finding in report.incident.findings if not finding.day]
     own = [finding for finding in drops if finding.subject == trace.subject] or drops[:1]
     return [Window(drop.started_at, drop.ended_at or trace.end) for drop in own]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gapwatch.core.text import local_time
-from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Change
-from gapwatch.reports.report_data import Dossier
+from gapwatch.reports.report_data import ReportData
 from gapwatch.warehouse.table import Table
 
 MOST_ANSWERS = 12
@@ -21,41 +21,39 @@ class Snapshot:
     tables: list[tuple[str, str, str]]
 
 
-def snapshots(dossier: Dossier) -> list[Snapshot]:
+def snapshots(report: ReportData) -> list[Snapshot]:
     """When the alert was raised, at the last check that was part of the incident, and when it was settled."""
 
     def at(moment: datetime) -> str:
-        return local_time(moment, dossier.zone)
+        return local_time(moment, report.zone)
 
-    first, closed = dossier.timeline[:1], dossier.incident.resolved_at
-    settled = [one for one in dossier.timeline if one.change is Change.SETTLED][-1:]
+    first, closed = report.timeline[:1], report.incident.resolved_at
+    settled = [one for one in report.timeline if one.change is Change.SETTLED][-1:]
     moments = [(f"When the alert was raised, {at(one.at)}", one.evidence) for one in first]
-    if all(dossier.latest != one.evidence for one in first):
-        moments.append((f"When it was closed, {at(closed)}" if closed else "At the latest check", dossier.latest))
+    if all(report.latest != one.evidence for one in first):
+        moments.append((f"When it was closed, {at(closed)}" if closed else "At the latest check", report.latest))
     moments += [(f"When it was settled, {at(one.at)}", one.evidence) for one in settled]
     shots, shown = [], set[tuple[str, str, str]]()
     for title, evidence in moments:
         # A table is listed again only if it has changed.
-        tables = [row for table in evidence.tables if (row := _table(table, dossier)) not in shown]
+        tables = [row for table in evidence.tables if (row := _table(table, report)) not in shown]
         shown.update(tables, ((name, UNREAD, written) for name, _, written in tables))
-        shots.append(Snapshot(title, _facts(evidence, dossier), tables))
+        shots.append(Snapshot(title, _facts(evidence, report), tables))
     return [shot for shot in shots if shot.facts or shot.tables]
 
 
-def google_status(dossier: Dossier) -> str:
-    status = dossier.google_status
+def google_status(report: ReportData) -> str:
+    status = report.google_status
     if status is None:
         return "Google's status feed was not read."
     listed = f"listed: “{' '.join(status.summaries)}”" if status.summaries else "listed no open incident for Analytics."
-    return f"At {local_time(status.read_at, dossier.zone)}, Google's status feed {listed}"
+    return f"At {local_time(status.read_at, report.zone)}, Google's status feed {listed}"
 
 
-def _facts(evidence: Evidence, dossier: Dossier) -> list[tuple[str, str]]:
+def _facts(evidence: Evidence, report: ReportData) -> list[tuple[str, str]]:
     newest = evidence.newest_event
     facts = (
-        [(f"Newest {'event' if dossier.incident.is_ga4 else 'row'}", local_time(newest, dossier.zone))]
-        if newest
-        else []
+        [(f"Newest {'event' if report.incident.is_ga4 else 'row'}", local_time(newest, report.zone))] if newest else []
     )
     for api, counts in evidence.api_answers.items():
         shown = [f"{name}: {count:,}" for name, count in list(counts.items())[:MOST_ANSWERS]]
@@ -64,6 +62,6 @@ def _facts(evidence: Evidence, dossier: Dossier) -> list[tuple[str, str]]:
     return facts
 
 
-def _table(table: Table, dossier: Dossier) -> tuple[str, str, str]:
+def _table(table: Table, report: ReportData) -> tuple[str, str, str]:
     rows = UNREAD if table.rows is None else f"{table.rows:,}" + " + buffer" * table.is_streaming
-    return table.name, rows, local_time(table.modified_at or table.created_at, dossier.zone)
+    return table.name, rows, local_time(table.modified_at or table.created_at, report.zone)

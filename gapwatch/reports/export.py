@@ -6,11 +6,11 @@ from datetime import datetime, tzinfo
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.time import MINUTE, Window, parse_zone
+from gapwatch.findings import kinds
+from gapwatch.findings.case import Telling
 from gapwatch.ga4.connect import open_export
 from gapwatch.ga4.output_dataset import reporting_destination
 from gapwatch.incidents.incident import Incident
-from gapwatch.reports import story
-from gapwatch.reports.report_data import affected
 from gapwatch.warehouse.protocol import Row
 from gapwatch.warehouse.table import Column
 
@@ -33,7 +33,7 @@ def incident_row(incident: Incident, now: datetime) -> Row:
     worked_out = {
         "status": "closed" if incident.resolved_at else "open",
         "minutes": round(((incident.ended_at or now) - incident.started_at) / MINUTE),
-        "summary": story.summary(incident, now),
+        "summary": kinds.words(Telling(incident, now, is_dated=True)).summary,
     }
     values = {name: worked_out[name] if name in worked_out else getattr(incident, name) for name in HEADER}
     return {name: _local(value, zone) for name, value in values.items()}
@@ -54,7 +54,7 @@ def write_incident_days(config: Config, entry: Property, found: Sequence[Inciden
 
 def _day_rows(incident: Incident, now: datetime) -> Iterator[Row]:
     zone, whole = parse_zone(incident.zone), incident_row(incident, now)
-    for span in affected(incident, now):
+    for span in incident.affected(now):
         for day in span.days(zone):
             bounds = Window.of_day(day, zone)
             minutes = round((min(span.end, bounds.end) - max(span.start, bounds.start)) / MINUTE)

@@ -1,14 +1,18 @@
 """Everything that is known of one incident."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
 
+from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import Subject
-from gapwatch.core.time import MINUTE, Window, floor, parse_zone
-from gapwatch.incidents.assessment import Evidence
-from gapwatch.incidents.incident import Change, GoogleStatus, Incident, Settlement, Transition
+from gapwatch.core.time import MINUTE, floor
+from gapwatch.findings import kinds
+from gapwatch.findings.case import Settlement, Telling
+from gapwatch.findings.kind import Words
+from gapwatch.incidents.evidence import Evidence
+from gapwatch.incidents.incident import Change, GoogleStatus, Incident, Transition
 
 
 @dataclass(frozen=True)
@@ -35,20 +39,10 @@ class Recovered:
     by_source: dict[str, int]
 
 
-def affected(incident: Incident, now: datetime) -> list[Window]:
-    """The spans whose data was touched. A late table or an empty report touches its day, however long the wait."""
-    days = sorted({finding.day for finding in incident.findings if finding.day})
-    if days and not any(finding.kind.is_about_stream for finding in incident.findings):
-        return [Window.of_day(day, parse_zone(incident.zone)) for day in days]
-    return [Window(incident.started_at, max(incident.ended_at or now, incident.started_at + timedelta.resolution))]
-
-
-def affected_days(incident: Incident, now: datetime) -> list[date]:
-    return [day for span in affected(incident, now) for day in span.days(parse_zone(incident.zone))]
-
-
 @dataclass(frozen=True)
-class Dossier:
+class ReportData:
+    """An incident, its timeline, and what other commands found out about it."""
+
     incident: Incident
     at: datetime
     timeline: tuple[Transition, ...]
@@ -61,7 +55,15 @@ class Dossier:
 
     @property
     def zone(self) -> tzinfo:
-        return parse_zone(self.incident.zone)
+        return self.incident.tzinfo
+
+    @property
+    def telling(self) -> Telling:
+        return Telling(self.incident, self.at, is_dated=True)
+
+    @lazy
+    def words(self) -> Words:
+        return kinds.words(self.telling)
 
     @property
     def deciding(self) -> Transition:

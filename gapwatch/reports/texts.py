@@ -10,11 +10,11 @@ from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from gapwatch.core.errors import UsageError
-from gapwatch.core.text import revenue_text
-from gapwatch.incidents import wording
-from gapwatch.incidents.client_wording import client_line
+from gapwatch.core.text import local_time, revenue_text
+from gapwatch.findings import kinds
+from gapwatch.findings.case import Telling
 from gapwatch.reports import story
-from gapwatch.reports.report_data import Dossier
+from gapwatch.reports.report_data import ReportData
 
 TITLES = {"first_notice": "First notice", "update": "Update", "final_summary": "Final summary"}
 NOT_KNOWN = "[not known yet]"
@@ -27,40 +27,40 @@ class Template:
     origin: str
 
 
-def texts(dossier: Dossier, replacements: Mapping[str, Template]) -> dict[str, str]:
+def texts(report: ReportData, replacements: Mapping[str, Template]) -> dict[str, str]:
     """By the keys of TITLES."""
-    values = variables(dossier)
+    values = variables(report)
     return {name: _filled(replacements.get(name) or _built_in(name), values) for name in TITLES}
 
 
-def variables(dossier: Dossier) -> dict[str, object]:
+def variables(report: ReportData) -> dict[str, object]:
     """All that a template can use: plain text, numbers and flags. None stands for what has not been checked."""
-    incident, rebuilt = dossier.incident, dossier.recovered
-    found, first = dossier.matched, dossier.deciding
+    incident, rebuilt = report.incident, report.recovered
+    found, first = report.matched, report.deciding
     return {
         "name": incident.name,
         "id": incident.id,
-        "kind": wording.kind_name(incident),
+        "kind": report.words.kind_name,
         "is_open": incident.resolved_at is None,
-        "start": wording.when(incident.started_at, incident, None),
-        "end": incident.ended_at and wording.when(incident.ended_at, incident, incident.started_at),
-        "length": wording.duration(incident, dossier.at),
+        "start": local_time(incident.started_at, report.zone),
+        "end": incident.ended_at and local_time(incident.ended_at, report.zone, incident.started_at),
+        "length": incident.duration(report.at),
         "events_lost": incident.events_lost,
-        "first_status": client_line(first.incident, None, first.orders_since_start),
-        "status": client_line(incident),
-        "summary": story.summary(incident, dossier.at),
-        "cause": story.cause(dossier),
-        "impact": story.impact(incident),
-        "orders": dossier.orders_seen,
-        "missing": story.missing_orders(dossier),
+        "first_status": kinds.words(Telling(first.incident, first.at, is_dated=True)).client_line,
+        "status": report.words.client_line,
+        "summary": report.words.summary,
+        "cause": story.cause(report),
+        "impact": story.impact(report),
+        "orders": report.orders_seen,
+        "missing": story.missing_orders(report),
         "missing_orders": found and found.missing_orders,
         "missing_revenue": found and (revenue_text(found.missing_revenue) or "0"),
-        "recovery": story.recovery(dossier),
+        "recovery": story.recovery(report),
         "recovered_purchases": rebuilt and rebuilt.recovered_purchases,
         "recovered_revenue": rebuilt and (revenue_text(rebuilt.recovered_revenue) or "0"),
-        "recovered_share": None if dossier.recovered_share is None else story.percent(dossier.recovered_share),
-        "needs_recovery": incident.is_ga4 and wording.was_lost(incident),
-        "has_orders": dossier.has_orders,
+        "recovered_share": None if report.recovered_share is None else story.percent(report.recovered_share),
+        "needs_recovery": report.words.follow_up is None,
+        "has_orders": report.has_orders,
     }
 
 

@@ -16,13 +16,18 @@ T = TypeVar("T")
 
 def _plain(value: Any) -> object:
     if is_dataclass(value):
-        return vars(value)
+        return {name: _with_text_keys(one) for name, one in vars(value).items()}
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Decimal):
         return f"{value:f}"
     # One of numpy's numbers.
     return value.item()
+
+
+def _with_text_keys(value: object) -> object:
+    """JSON has no dates as keys."""
+    return {str(key): one for key, one in value.items()} if isinstance(value, dict) else value
 
 
 def encode(value: object) -> str:

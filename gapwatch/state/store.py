@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gapwatch.config.root import NO_STATE, Config
+from gapwatch.state.entries import follow_renames
 from gapwatch.state.errors import busy, damaged, is_damage, taken_over, unusable
 from gapwatch.state.migrations import new_database, verify_and_migrate
 
@@ -34,6 +35,7 @@ def open_store(config: Config) -> Iterator[Store]:
     """Lock and load the state. Leaving the block persists it; an exception drops what was not yet persisted."""
     opener = _open_copy if config.state == NO_STATE else _open_remote if is_remote(config) else _open_local
     with _explained(opener(config), config.state) as store:
+        follow_renames(store.db, config)
         yield store
         store.persist()
 
@@ -55,6 +57,7 @@ def connect_existing(path: Path) -> sqlite3.Connection:
 @contextmanager
 def _open_copy(config: Config) -> Iterator[Store]:
     with closing(_snapshot(config)) as db:
+        follow_renames(db, config)
         yield Store(db)
 
 

@@ -11,7 +11,7 @@ from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.verdict import Severity
-from gapwatch.incidents.assessment import Evidence
+from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Change
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.server import CUT_OFF, HANG, LOSE_REPLY, TRICKLE, Reply

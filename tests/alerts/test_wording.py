@@ -12,20 +12,20 @@ from gapwatch.alerts.alert import Alert
 from gapwatch.alerts.destinations.sender import Parcel
 from gapwatch.alerts.destinations.slack_layout import payload
 from gapwatch.alerts.messages import alerts_message, notices_message
+from gapwatch.check.assessment import Assessment
 from gapwatch.config.load import load
 from gapwatch.core.verdict import Verdict
-from gapwatch.findings.finding import FindingKind
+from gapwatch.findings.case import Ending, Settlement
 from gapwatch.incidents import advice
-from gapwatch.incidents.assessment import Assessment
-from gapwatch.incidents.incident import Change, Ending, GoogleStatus, Notice, Settlement
+from gapwatch.incidents.incident import Change, GoogleStatus, Notice
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.slack import over_limits
 
 MONDAY = date(2026, 9, 14)
 STALLED = incident(verdict=Verdict.PROCESSING)
-OVERDUE = incident("acme", drop(kind=FindingKind.DAILY_OVERDUE, day=MONDAY), verdict=Verdict.PROCESSING)
-SHORT = incident("acme", drop(kind=FindingKind.DAILY_SHORT, day=MONDAY, observed=9), verdict=Verdict.PROCESSING)
-REPORTS = incident("acme", drop(kind=FindingKind.REPORTS_EMPTY, day=MONDAY), verdict=Verdict.REPORTING)
+OVERDUE = incident("acme", drop(kind="daily_overdue", day=MONDAY), verdict=Verdict.PROCESSING)
+SHORT = incident("acme", drop(kind="daily_short", day=MONDAY, observed=9), verdict=Verdict.PROCESSING)
+REPORTS = incident("acme", drop(kind="reports_empty", day=MONDAY), verdict=Verdict.REPORTING)
 TABLE = incident("acme", is_ga4=False)
 
 
@@ -55,9 +55,9 @@ def test_an_opening_alert_in_full():
         (incident("acme", drop(observed=1)), "events down 99% since 14:00 EDT", "unconfirmed"),
         (incident("acme", drop(started_at=START - timedelta(days=1))), "no events since Mon 14 Sep 14:00 EDT", "lost"),
         (incident(zone="Asia/Kathmandu"), "no events since Tue 15 Sep 23:45 +0545", "lost"),
-        (incident("acme", drop(kind=FindingKind.STALE, observed=3)), "no events since 14:00 EDT", "unconfirmed"),
+        (incident("acme", drop(kind="stale", observed=3)), "no events since 14:00 EDT", "unconfirmed"),
         (
-            incident("acme", drop(kind=FindingKind.STALE, observed=300)),
+            incident("acme", drop(kind="stale", observed=300)),
             "events low since 14:00 EDT, and now stopped",
             "",
         ),

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from gapwatch.core.series import BUCKET, Series
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window, floor, parse_zone
-from gapwatch.detect import lag as delivery
-from gapwatch.ga4.counts import BUCKETS, DayCounts, counts_query, reach
+from gapwatch.detect.lag import LagRecord, observe
+from gapwatch.ga4.counts import BUCKETS, CountPlan, DayCounts, counts_query, reach
 from gapwatch.ga4.discover import survey_query
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.zone import OFFSETS, better_zone, infer_zone
@@ -39,12 +39,12 @@ def test_any_offset_is_found_despite_stray_rows(minutes, seed):
 
 @given(st.integers(0, 21), st.integers(0, 3), st.integers(0, 299), st.sampled_from([5, 10, 15]))
 def test_the_last_bucket_judged_is_nearly_whole_whatever_the_lag(lag, spread, phase, every):
-    start, record = floor(NOW, BUCKET) - DAY, None
+    start, record = floor(NOW, BUCKET) - DAY, LagRecord()
     for now in (NOW + timedelta(seconds=phase, minutes=run * every) for run in range(8)):
         seconds = np.arange(((now - start) // BUCKET + 1) * 300)
         has_landed = seconds + 60 * lag + seconds * 7919 % (60 * spread + 1) < (now - start).total_seconds()
         total = Series(TOTAL, start, has_landed.reshape(-1, 300).sum(axis=1).astype(float))
-        record = delivery.observe(record, total, now, lag * MINUTE, 25 * MINUTE)
+        record = observe(record, total, now, lag * MINUTE, 25 * MINUTE)
         allowance = record.allowance(30 * MINUTE)
         assert total.counts[total.index_of(now - allowance) - 1] >= 0.8 * 300
     assert allowance <= (1.1 * (lag + spread) + 5) * MINUTE
@@ -58,7 +58,9 @@ def test_the_export_queries_are_valid_and_agree_with_zetasql(tmp_path):
     export = Export(warehouse, dataset, "export")
     shards = export.listing.shards(export.listing.days)
     for events in (["purchase", "o'clock"], []):
-        counted = assert_same_rows(counts_query(shards, events, NOW, [filled]), warehouse)
+        counted = assert_same_rows(
+            counts_query(shards, CountPlan(events, {"old": "event_timestamp < 5"}), NOW, [filled]), warehouse
+        )
         assert sum(row["events"] for row in counted) == len(rows) - 1
     assert len(assert_same_rows(survey_query(export, shards), warehouse)) == 4
 

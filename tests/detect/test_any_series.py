@@ -11,7 +11,8 @@ from gapwatch.core.series import BUCKET, Series
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import DAY, HOUR, Window, parse_zone
 from gapwatch.detect.stream import HISTORY, Stream, Tuning
-from tests.fakes.counts import APPS, Counts, alerts_of
+from gapwatch.findings.kinds import find_all, kind_of
+from tests.fakes.counts import APPS, Counts, alerts_of, observed
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -33,8 +34,8 @@ def test_findings_use_nothing_after_their_moment_or_before_the_history(cuts, aft
     span = slice(shop.series[0].index_of(until - HISTORY), shop.series[0].index_of(until))
     loaded = [replace(one, start=one.time_of(span.start), counts=one.counts[span]) for one in shop.series]
     since = until - 7 * DAY
-    found = Stream(loaded, shop.traffic.zone, Tuning()).findings(until, until, since)
-    assert found == shop.stream().findings(until, until, since)
+    found = Stream(loaded, shop.traffic.zone, Tuning()).drops(until, since)
+    assert found == shop.stream().drops(until, since)
 
 
 @given(
@@ -48,12 +49,13 @@ def test_any_counts_give_sane_figures(stretches, width, zone, has_part):
     counts = np.random.default_rng(0).poisson(np.nan_to_num(levels)) + 0 * levels
     total = Series(TOTAL, datetime(2026, 10, 24, tzinfo=UTC), counts, width)
     series = [total, replace(total, subject=Subject("purchase"), counts=counts // 3)][: 1 + has_part]
-    stream = Stream(series, parse_zone(zone), Tuning(rules=(FixedRule(min_percent_of_median=20),)))
-    for finding in stream.findings(total.end, total.end, since=total.start):
+    stream = Stream(series, parse_zone(zone), Tuning())
+    seen = observed(stream, total.end, total.start, rules=(FixedRule(min_percent_of_median=20),))
+    for finding in find_all(seen):
         assert total.start <= finding.started_at <= (finding.ended_at or total.end) <= total.end
         assert 0 <= finding.observed <= np.nansum(counts)
         assert 0 <= finding.expected < np.inf
-        assert stream.follow(finding, total.end).started_at == finding.started_at
+        assert kind_of(finding).follow(finding, seen).started_at == finding.started_at
     trace = stream.trace(TOTAL, Window(total.start - DAY, total.end + DAY))
     assert len(trace.observed) == len(trace.expected) == counts.size
     assert (stream.time_to_notice(TOTAL) or width) >= width

@@ -7,11 +7,11 @@ from gapwatch.config.detection import FixedRule, Sensitivity
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window
 from gapwatch.core.verdict import Severity
-from gapwatch.findings.finding import FindingKind
-from gapwatch.incidents.incident import Change, Ending
-from tests.fakes.counts import APPS, Counts
+from gapwatch.findings.case import Ending
+from gapwatch.incidents.incident import Change
+from tests.fakes.counts import APPS, Counts, findings_of
 
-PURCHASE, IOS = Subject("purchase"), Subject(platform="IOS")
+PURCHASE, IOS = Subject("purchase"), Subject.on_platform("IOS")
 
 
 def changes(alert):
@@ -34,13 +34,13 @@ def test_purchases_stop_while_page_views_go_on():
 @pytest.mark.parametrize("platform", ["IOS", "WEB"])
 def test_a_dead_platform_is_named_first_and_no_event_is_blamed(platform):
     first, *others = Counts(platforms=APPS).scale(0, 28.5, platform=platform).findings(28.7)
-    assert (first.kind, first.subject.platform) == (FindingKind.PLATFORM_DOWN, platform)
+    assert (first.kind, first.subject.platform) == ("platform_down", platform)
     assert {finding.subject for finding in others} <= {TOTAL}
 
 
 def test_everything_stopping_is_one_finding_one_alert_and_one_recovery():
     shop = Counts(platforms=APPS).scale(0, 28.25, 28.75)
-    assert [(one.kind, one.subject) for one in shop.findings(28.7)] == [(FindingKind.STALE, TOTAL)]
+    assert [(one.kind, one.subject) for one in shop.findings(28.7)] == [("stale", TOTAL)]
     (alert,) = shop.alerts()
     incident = alert.incident
     assert changes(alert) == [Change.OPENED, Change.RESOLVED]
@@ -211,7 +211,7 @@ def test_with_little_history_only_silence_alerts(history):
     assert Counts(5).scale(0.5, history).alerts() == []
     shop = Counts(5).scale(0, history)
     (alert,) = shop.alerts()
-    assert alert.incident.findings[0].kind is FindingKind.STALE
+    assert alert.incident.findings[0].kind == "stale"
     assert (alert.incident.opened_at, alert.incident.resolved_at) == (shop.at(history) + 30 * MINUTE, None)
 
 
@@ -223,10 +223,10 @@ def test_seven_days_are_enough_to_see_half_the_events_go():
 
 def test_an_export_that_is_daily_only_is_never_stale_and_shows_a_hole_that_is_over():
     shop = Counts().scale(0, 28.25, 28.5).scale(0, 28.9)
-    found = shop.stream(stale_after=None).findings(shop.at(29), shop.at(29.6), since=shop.at(28))
+    found = findings_of(shop.stream(stale_after=None), shop.at(29), since=shop.at(28))
     assert [(one.kind, one.ended_at) for one in found] == [
-        (FindingKind.VOLUME_DROP, shop.at(28.5)),
-        (FindingKind.VOLUME_DROP, None),
+        ("volume_drop", shop.at(28.5)),
+        ("volume_drop", None),
     ]
 
 
@@ -245,5 +245,5 @@ def test_a_fixed_rule_alerts_on_what_the_detector_lets_pass_and_ends_once(limit)
     shop.cells[..., 8000:8100] = 29
     assert shop.alerts() == []
     (alert,) = shop.alerts(rules=(FixedRule(event="page_view", **limit),))
-    assert [(one.kind, one.subject.event) for one in alert.incident.findings] == [(FindingKind.FIXED_RULE, "page_view")]
+    assert [(one.kind, one.subject.event) for one in alert.incident.findings] == [("fixed_rule", "page_view")]
     assert changes(alert) == [Change.OPENED, Change.RESOLVED]

@@ -7,7 +7,7 @@ from gapwatch.core.series import Series
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.time import DAY, HOUR
 from gapwatch.detect.stream import Stream, Tuning
-from gapwatch.incidents.incident import Ending
+from gapwatch.findings.case import Ending
 from tests.fakes.counts import Counts, alerts_of
 
 MONDAY = datetime(2026, 6, 1, tzinfo=UTC)

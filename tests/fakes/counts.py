@@ -5,12 +5,14 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from gapwatch.check.backtest.run import replay_all
 from gapwatch.core.series import BUCKET, Series
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import midnight
 from gapwatch.demo.traffic import Traffic
 from gapwatch.detect.stream import Stream, Tuning
-from gapwatch.incidents.replay import replay
+from gapwatch.findings.kinds import find_all
+from gapwatch.findings.observation import Observation
 
 WATCHED = ("page_view", "add_to_cart", "purchase")
 APPS = {"WEB": 0.7, "IOS": 0.2, "ANDROID": 0.1}
@@ -43,18 +45,20 @@ class Counts:
         events = zip(self.traffic.events, self.cells.sum(axis=1), strict=True)
         rows |= {Subject(event): row for event, row in events if event in WATCHED}
         if len(self.traffic.platforms) > 1:
-            platforms = zip(self.traffic.platforms, self.cells.sum(axis=0), strict=True)
-            rows |= {Subject(platform=platform): row for platform, row in platforms}
+            for platform, cells in zip(self.traffic.platforms, self.cells.swapaxes(0, 1), strict=True):
+                rows[Subject.on_platform(platform)] = cells.sum(axis=0)
+                events = zip(self.traffic.events, cells, strict=True)
+                rows |= {Subject.on_platform(platform, event): row for event, row in events if event in WATCHED}
         return [Series(subject, self.start, row.astype(float)) for subject, row in rows.items()]
 
     def stream(self, **tuning):
         return Stream(self.series, self.traffic.zone, Tuning(**tuning))
 
     def findings(self, day, **tuning):
-        return self.stream(**tuning).findings(self.at(day), self.at(day) + BUCKET)
+        return findings_of(self.stream(**tuning), self.at(day))
 
-    def alerts(self, **tuning):
-        return alerts_of(self.stream(**tuning))
+    def alerts(self, rules=(), **tuning):
+        return alerts_of(self.stream(**tuning), rules)
 
     def write_csv(self, path):
         total = self.series[0]
@@ -63,5 +67,15 @@ class Counts:
         return path
 
 
-def alerts_of(stream):
-    return replay("acme", stream, stream.series[TOTAL].end, BUCKET, is_ga4=True)
+def observed(stream, until, since=None, **more):
+    return Observation(name="acme", at=until + BUCKET, until=until, since=since or until, stream=stream, **more)
+
+
+def findings_of(stream, until, since=None, **more):
+    """The deepest first, and of equals the total."""
+    found = find_all(observed(stream, until, since, **more))
+    return tuple(sorted(found, key=lambda finding: (round(finding.share, 1), finding.subject != TOTAL)))
+
+
+def alerts_of(stream, rules=()):
+    return replay_all(observed(stream, stream.total.end, rules=rules), BUCKET)

@@ -6,7 +6,7 @@ import pytest
 from gapwatch.config.load import load
 from gapwatch.core.time import HOUR, MINUTE, Window
 from gapwatch.core.verdict import Severity, Verdict
-from gapwatch.findings.finding import Finding, FindingKind
+from gapwatch.findings.finding import Finding
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.incident import Incident
 from gapwatch.state.store import open_store
@@ -141,7 +141,7 @@ def test_an_unreadable_export_is_an_error_and_a_notice_the_third_time(approved):
 
 def record_incident(world, kind, started_at, ended_at=None, day=None):
     finding = Finding(kind, Severity.CRITICAL, started_at, 100, 0, day=day)
-    verdict = Verdict.REPORTING if kind is FindingKind.REPORTS_EMPTY else Verdict.PROCESSING
+    verdict = Verdict.REPORTING if kind == "reports_empty" else Verdict.PROCESSING
     about = ("i1", "acme", "UTC", verdict, Severity.CRITICAL, started_at, started_at, (finding,))
     with open_store(load(world.config)) as store:
         incidents.save(store, Incident(*about, ended_at=ended_at, resolved_at=ended_at))
@@ -150,9 +150,9 @@ def record_incident(world, kind, started_at, ended_at=None, day=None):
 def test_an_hour_under_a_processing_incident_waits_for_its_end_and_the_daily_table(approved):
     before, during = approved.order(60), approved.order(55)
     began = approved.now - 56 * HOUR
-    record_incident(approved, FindingKind.STALE, began)
+    record_incident(approved, "stale", began)
     approved.run()
-    record_incident(approved, FindingKind.STALE, began, ended_at=began + 3 * HOUR)
+    record_incident(approved, "stale", began, ended_at=began + 3 * HOUR)
     approved.last_daily = THE_12TH
     approved.run()
     assert approved.ga4.ids == [before.id]
@@ -163,7 +163,7 @@ def test_an_hour_under_a_processing_incident_waits_for_its_end_and_the_daily_tab
 
 def test_an_overdue_daily_table_puts_its_own_day_under_the_incident(approved):
     _, other_day = approved.order(55), approved.order(30)
-    record_incident(approved, FindingKind.DAILY_OVERDUE, approved.now - HOUR, day=THE_13TH)
+    record_incident(approved, "daily_overdue", approved.now - HOUR, day=THE_13TH)
     approved.run()
     assert approved.ga4.ids == [other_day.id]
 
@@ -214,7 +214,7 @@ def test_a_flawed_data_api_proves_nothing(approved, api, flaw):
         case "no ID":
             api.reported.append(reported(order, "(not set)"))
         case "incident":
-            record_incident(approved, FindingKind.REPORTS_EMPTY, approved.now - HOUR, day=THE_14TH)
+            record_incident(approved, "reports_empty", approved.now - HOUR, day=THE_14TH)
         case "refusing":
             api.always = refusal(429, "RESOURCE_EXHAUSTED")
     approved.run(code=3 if flaw == "refusing" else 0)

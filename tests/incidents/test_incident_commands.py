@@ -7,7 +7,7 @@ from gapwatch.core.errors import UsageError
 from gapwatch.core.time import Window
 from gapwatch.core.verdict import Verdict
 from gapwatch.incidents import records
-from gapwatch.incidents.assessment import Evidence, Outcome, Step
+from gapwatch.incidents.evidence import Evidence, Outcome, Step
 from gapwatch.incidents.incident import Change
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.server import Reply

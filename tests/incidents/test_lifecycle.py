@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from gapwatch.check.assessment import Assessment
 from gapwatch.core.verdict import Severity, Verdict
-from gapwatch.findings.finding import Finding, FindingKind
-from gapwatch.incidents.assessment import Assessment, Evidence, Outcome, Step
-from gapwatch.incidents.incident import Change, Ending
+from gapwatch.findings.case import Ending
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents.evidence import Evidence, Outcome, Step
+from gapwatch.incidents.incident import Change
 from gapwatch.incidents.lifecycle import accept, step
 from tests.fakes.counts import Counts
 
@@ -28,7 +30,7 @@ class Checks:
 
 
 def overdue(shop):
-    return Finding(FindingKind.DAILY_OVERDUE, Severity.WARNING, shop.at(27), 100, 0, day=shop.at(26).date())
+    return Finding("daily_overdue", Severity.WARNING, shop.at(27), 100, 0, day=shop.at(26).date())
 
 
 def processing(outcome):

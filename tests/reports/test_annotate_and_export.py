@@ -5,7 +5,6 @@ from datetime import date, timedelta
 import pytest
 
 from gapwatch.core.verdict import Verdict
-from gapwatch.findings.finding import FindingKind
 from gapwatch.ga4.api import ONE_ATTEMPT
 from gapwatch.warehouse.protocol import Query
 from tests.fakes.analytics import refusal
@@ -56,7 +55,7 @@ def test_a_long_name_and_a_second_day_fit(annotate, ga4):
 
 
 def test_a_late_table_marks_its_own_day_and_not_the_wait(annotate, ga4):
-    late = drop(kind=FindingKind.DAILY_OVERDUE, day=date(2026, 9, 13))
+    late = drop(kind="daily_overdue", day=date(2026, 9, 13))
     annotate(changed(incident("acme", late, verdict=Verdict.PROCESSING)))()
     assert (ga4.annotations[0]["title"], ga4.annotations[0]["annotationDate"]["day"]) == ("Data delay: events", 13)
 

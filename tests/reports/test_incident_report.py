@@ -6,9 +6,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from gapwatch.core.verdict import Verdict
-from gapwatch.findings.finding import FindingKind
-from gapwatch.incidents.assessment import Evidence
-from gapwatch.incidents.incident import Change, Ending, GoogleStatus, Settlement
+from gapwatch.findings.case import Ending, Settlement
+from gapwatch.incidents.evidence import Evidence
+from gapwatch.incidents.incident import Change, GoogleStatus
 from gapwatch.warehouse.table import Table
 from tests.fakes.incidents import END, NOW, changed, drop, incident, resolved
 
@@ -31,12 +31,8 @@ RECOVERED = {
 }
 CONFIRMED = incident("acme", drop("purchase"), confirmed=True)
 STALLED = incident(verdict=Verdict.PROCESSING)
-OVERDUE = incident(
-    "acme", drop(kind=FindingKind.DAILY_OVERDUE, day=date(2026, 9, 14)), verdict=Verdict.PROCESSING, events_lost=0
-)
-EMPTY = incident(
-    "acme", drop(kind=FindingKind.REPORTS_EMPTY, day=date(2026, 9, 14)), verdict=Verdict.REPORTING, events_lost=0
-)
+OVERDUE = incident("acme", drop(kind="daily_overdue", day=date(2026, 9, 14)), verdict=Verdict.PROCESSING, events_lost=0)
+EMPTY = incident("acme", drop(kind="reports_empty", day=date(2026, 9, 14)), verdict=Verdict.REPORTING, events_lost=0)
 
 
 def over(standing, settlement=None, **figures):

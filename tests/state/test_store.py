@@ -15,9 +15,10 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.verdict import Verdict
+from gapwatch.findings.case import Ending
 from gapwatch.incidents import storage as incidents
-from gapwatch.incidents.assessment import Evidence, Outcome, Step
-from gapwatch.incidents.incident import Change, Ending, GoogleStatus, Incident
+from gapwatch.incidents.evidence import Evidence, Outcome, Step
+from gapwatch.incidents.incident import Change, GoogleStatus, Incident
 from gapwatch.state import cloud_storage as storage
 from gapwatch.state import lease, store
 from gapwatch.state.documents import decode, encode

@@ -3,16 +3,18 @@
 from datetime import datetime
 from typing import Any
 
+from gapwatch.check.backtest.run import Backtest, ReplayedIncident
 from gapwatch.core import output
 from gapwatch.core.output import Format
-from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted, length, local_time
 from gapwatch.core.time import DAY, Window
-from gapwatch.findings.finding import Finding, FindingKind
-from gapwatch.incidents.incident import Ending, Incident
+from gapwatch.findings.case import Ending
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.kinds import kind_of
+from gapwatch.incidents.incident import Condition, Incident
 from gapwatch.incidents.public_json import finding_json
-from gapwatch.incidents.replay import Alert, Backtest
-from gapwatch.incidents.wording import PLATFORMS
 
 HEADER = ("Alert at", "What", "Severity", "Seen after", "Lasted", "Missing")
 NUMBERS = HEADER[3:]
@@ -49,7 +51,7 @@ def rows(result: Backtest) -> list[tuple[str, ...]]:
         (
             # The legend names the zone, which leaves room for 80 columns.
             local_time(incident.opened_at, result.stream.zone).rpartition(" ")[0],
-            ", ".join(dict.fromkeys(map(_trouble, incident.findings))),
+            ", ".join(dict.fromkeys(kind_of(finding).label(finding) for finding in incident.findings)),
             incident.severity,
             length(incident.opened_at - incident.started_at),
             _lasted(incident),
@@ -63,12 +65,13 @@ def page(result: Backtest) -> str:
     from gapwatch.core.charts.pictures import trace_svg
     from gapwatch.core.pages import render_page
 
-    def chart(subject: Subject, window: Window) -> str:
+    def chart(trace: Trace) -> str:
+        subject = trace.subject
         # A part has no finding of its own when everything fell.
         findings = (one for alert in result.alerts for one in alert.incident.findings)
         marked = [_span(one, result.window.end) for one in findings if one.subject in (subject, TOTAL)]
-        title = "Total" if subject == TOTAL else f"{_name(subject)} events"
-        return trace_svg(result.stream.trace(subject, window), result.stream.zone, title, marked)
+        title = "Total" if subject == TOTAL else subject.name()
+        return trace_svg(trace, result.stream.zone, title, marked)
 
     largest = sorted(result.alerts, key=lambda alert: -alert.incident.events_lost)[:MOST_CLOSE_UPS]
     close_ups = []
@@ -78,8 +81,9 @@ def page(result: Backtest) -> str:
             span = _span(first, result.window.end)
             margin = max(DAY / 2, 7 * result.stream.series[TOTAL].width, (span.end - span.start) / 2)
             around = Window(span.start - margin, min(span.end + margin, result.window.end))
-            close_ups.append((f"{row[0]}: {row[1]}", chart(first.subject, around)))
-    seen = [subject for subject in result.stream.series if subject == TOTAL or subject not in result.stream.never_seen]
+            if trace := kind_of(first).chart(first, result.seen, around):
+                close_ups.append((f"{row[0]}: {row[1]}", chart(trace)))
+    seen = [subject for subject in result.stream.watched if subject == TOTAL or subject not in result.stream.never_seen]
     return render_page(
         "gapwatch.check.backtest",
         "backtest",
@@ -89,12 +93,12 @@ def page(result: Backtest) -> str:
         header=HEADER,
         numbers=NUMBERS,
         rows=rows(result),
-        overviews=[chart(subject, result.window) for subject in seen],
+        overviews=[chart(result.stream.trace(subject, result.window)) for subject in seen],
         close_ups=close_ups,
     )
 
 
-def _alert_json(alert: Alert) -> dict[str, Any]:
+def _alert_json(alert: ReplayedIncident) -> dict[str, Any]:
     incident = alert.incident
     return {
         "opened_at": incident.opened_at,
@@ -104,24 +108,18 @@ def _alert_json(alert: Alert) -> dict[str, Any]:
         "ending": incident.ending,
         "severity": incident.severity,
         "events_lost": incident.events_lost,
-        "findings": [finding_json(finding) for finding in incident.findings],
+        "findings": [_finding_json(finding) for finding in incident.findings],
         "messages": [{"change": transition.change, "at": transition.at} for transition in alert.transitions],
     }
 
 
+def _finding_json(condition: Condition) -> dict[str, Any]:
+    told = condition.told
+    return finding_json(condition) | {"alerted_at": told.first_seen_at, "side_effect": not told.has_own_message}
+
+
 def _span(finding: Finding, end: datetime) -> Window:
     return Window(finding.started_at, finding.ended_at or end)
-
-
-def _name(subject: Subject) -> str:
-    return subject.event or PLATFORMS.get(subject.platform or "", subject.platform) or "total"
-
-
-def _trouble(finding: Finding) -> str:
-    if finding.kind is FindingKind.FIXED_RULE:
-        return f"{_name(finding.subject)} under rule"
-    lost = 1 - finding.observed / finding.expected if finding.expected > finding.observed else 0
-    return f"{_name(finding.subject)} -{min(lost, 0.99) if finding.observed else lost:.0%}"
 
 
 def _lasted(incident: Incident) -> str:

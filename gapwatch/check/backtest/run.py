@@ -1,5 +1,6 @@
 """The alerts that `check` would have raised over a stretch of the past."""
 
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 
@@ -11,9 +12,12 @@ from gapwatch.core.series import BUCKET
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import local_time
 from gapwatch.core.time import DAY, Window, parse_time
-from gapwatch.detect import lag as delivery
+from gapwatch.detect.lag import USUAL_LAG
 from gapwatch.detect.stream import ENOUGH_HISTORY, HISTORY, Stream, Tuning
-from gapwatch.incidents.replay import Backtest, replay
+from gapwatch.findings.kinds import find_all
+from gapwatch.findings.observation import Observation
+from gapwatch.incidents.incident import Incident, Transition
+from gapwatch.incidents.replay import Replay
 from gapwatch.state.memo import Memo
 
 USUAL_LENGTH = 90 * DAY
@@ -22,6 +26,44 @@ DAILY_ONLY = (
     "This export has daily tables only. The times are those that streaming would give; "
     "without it, each alert comes with its day's table."
 )
+
+
+@dataclass(frozen=True)
+class ReplayedIncident:
+    """An incident as it ended or stands at last, and each message about it."""
+
+    incident: Incident
+    transitions: tuple[Transition, ...]
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """The incidents that opened in a window, and the counts that they were found in."""
+
+    seen: Observation
+    window: Window
+    alerts: tuple[ReplayedIncident, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.seen.name
+
+    @property
+    def stream(self) -> Stream:
+        return self.seen.stream
+
+
+def replay_all(seen: Observation, lag: timedelta, progress: Progress = unreported) -> list[ReplayedIncident]:
+    """Judge the counts from their start to `seen.until`, with no state and nobody to accept anything."""
+    replay, wait = Replay({}), -(-lag // BUCKET) * BUCKET
+    seen = replace(seen, at=seen.until + wait, since=seen.stream.total.start, daily=None)
+    last = replay.run(seen, lag, None, progress)
+    replay.step(last, find_all(last), last.at)
+    told: dict[str, list[Transition]] = {incident_id: [] for incident_id in replay.incidents}
+    for transition in replay.transitions:
+        told[transition.incident.id].append(transition)
+    return [ReplayedIncident(incident, tuple(told[incident.id])) for incident in replay.incidents.values()]
 
 
 def backtest_counts(
@@ -33,8 +75,9 @@ def backtest_counts(
     series = read_counts(path, zone)
     first, last = (parse_time(text, zone) if text else None for text in (start, end))
     _require_order(first, last)
-    stream, lag = Stream([series], zone, Tuning()), delivery.USUAL_LAG
-    return _backtest(path.name, stream, _window(stream, first, last, series.end + lag), lag, True, (), progress)
+    stream = Stream([series], zone, Tuning())
+    seen = Observation(name=path.name, at=series.end, until=series.end, since=series.start, stream=stream)
+    return _backtest(seen, _window(stream, first, last, series.end + USUAL_LAG), USUAL_LAG, (), progress)
 
 
 def backtest_entry(
@@ -47,9 +90,10 @@ def backtest_entry(
 ) -> Backtest:
     """Judge a property or a table with its own settings. It reads the cache, and writes nothing."""
     # These load the warehouse's libraries, which a CSV does without.
-    from gapwatch.check.assess import stream_of
+    from gapwatch.check.assess import observation_of
     from gapwatch.check.history import load_history
-    from gapwatch.check.previous_state import Recalled, cache_source, recall
+    from gapwatch.check.lags import lags_of
+    from gapwatch.check.previous_state import cache_source, previous_state
     from gapwatch.ga4.connect import moment_of
     from gapwatch.state.cache import open_cache
     from gapwatch.state.store import read_store
@@ -63,21 +107,22 @@ def backtest_entry(
         raise UsageError(f"--from {start} makes over two years to replay.", "Give a later --from, or an earlier --to.")
     loaded = Window((first or last - USUAL_LENGTH) - HISTORY, last)
     with read_store(config) as store:
-        filled = recall(store, entry, loaded.start).filled
+        previous = replace(previous_state(store, entry, loaded.start), incidents=())
     with open_cache(config, read_only=True) as cache:
         memo = Memo(cache.load(cache_source(entry)))
-    history = load_history(config, entry, loaded, now, memo, filled, progress)
-    measured = memo.get("lag", delivery.FORMAT)
-    lag = entry.export_lag or max(
-        history.usual_lag, delivery.LagRecord.from_bytes(measured).lag if measured else BUCKET
-    )
+    record = previous.record()
+    history = load_history(config, entry, loaded, now, memo, previous, record, progress)
+    lags = lags_of(entry, history, record)
+    lag = lags.measured
     # An export that ended long ago is replayed to its last event, not into the silence after it.
     has_ended = history.is_live and history.total.end < last
     last_check = min(last, (has_ended and history.newest and history.newest + lag) or history.total.end + lag)
-    stream = stream_of(entry, history, Recalled())
-    window = _window(stream, first or last_check - USUAL_LENGTH, last, last_check)
+    seen = observation_of(entry, history, lags, history.total.start, last_check)
+    # The times are those that streaming would give, even to an export that is daily only.
+    seen = replace(seen, stream=seen.stream.retuned(replace(seen.stream.tuning, stale_after=entry.stale_after)))
+    window = _window(seen.stream, first or last_check - USUAL_LENGTH, last, last_check)
     notes = (DAILY_ONLY,) if history.daily and not history.daily.is_streaming else ()
-    return _backtest(entry.name, stream, window, lag, isinstance(entry, Property), notes, progress)
+    return _backtest(seen, window, lag, notes, progress)
 
 
 def _require_order(first: datetime | None, last: datetime | None) -> None:
@@ -96,9 +141,11 @@ def _window(stream: Stream, first: datetime | None, last: datetime | None, last_
 
 
 def _backtest(
-    name: str, stream: Stream, window: Window, lag: timedelta, is_ga4: bool, notes: tuple[str, ...], progress: Progress
+    seen: Observation, window: Window, lag: timedelta, notes: tuple[str, ...], progress: Progress
 ) -> Backtest:
-    alerts = replay(name, stream, window.end - timedelta.resolution - lag, lag, is_ga4=is_ga4, progress=progress)
-    if not stream.has_history(window.start):
-        notes += (f"In the first {ENOUGH_HISTORY.days} days of the counts, only a silence can alert.",)
-    return Backtest(name, stream, window, tuple(one for one in alerts if one.incident.opened_at in window), notes)
+    total = seen.stream.total
+    seen = replace(seen, until=total.time_of(total.index_of(window.end - timedelta.resolution - lag)))
+    alerts = replay_all(seen, lag, progress)
+    if not seen.stream.has_history(window.start):
+        notes += (f"In the first {ENOUGH_HISTORY.days} days of the counts, only a stop can alert.",)
+    return Backtest(seen, window, tuple(one for one in alerts if one.incident.opened_at in window), notes)

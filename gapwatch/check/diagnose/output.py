@@ -1,10 +1,13 @@
 """`diagnose` on a terminal: the verdict first, then the evidence, then what to do."""
 
+import shlex
 from collections.abc import Sequence
+from datetime import tzinfo
 
 from rich.table import Table
 from rich.text import Text
 
+from gapwatch.check.assessment import Assessment
 from gapwatch.check.diagnose.run import Diagnosis
 from gapwatch.check.output import verdict_style
 from gapwatch.check.public_json import assessment_json
@@ -14,10 +17,12 @@ from gapwatch.core.charts.blocks import terminal_chart
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import local_time, printable
-from gapwatch.core.time import parse_zone
 from gapwatch.core.verdict import Verdict
-from gapwatch.incidents import advice, wording
-from gapwatch.incidents.assessment import Assessment, Outcome
+from gapwatch.findings import kinds, reports_empty
+from gapwatch.findings.case import Telling
+from gapwatch.incidents.evidence import Outcome
+from gapwatch.incidents.incident import Incident
+from gapwatch.incidents.wording import period_option, remedies
 
 OUTCOMES = {
     Outcome.OK: Text("ok", "green"),
@@ -54,31 +59,52 @@ def _last_hour_json(result: Diagnosis) -> list[dict[str, object]]:
 
 def print_diagnosis(config: Config, result: Diagnosis) -> None:
     case, width = result.assessment, terminal.prose_width()
-    zone = parse_zone(case.zone)
 
     def say(text: str, style: str = "") -> None:
         """Wrapped in a pipe too, like the chart and tables around it."""
         output.say(terminal.wrapped(text, width), style)
 
-    trouble = f", {wording.trouble(case, case.at)}" if case.findings else ""
-    say(f"{case.name}: {case.verdict.upper()}{trouble}", f"bold {verdict_style(case.verdict)}")
-    if result.chart is None:
+    def telling(incident: Incident) -> Telling:
+        period = "" if incident.id in result.saved else period_option(incident, case.at)
+        return Telling(incident, case.at, commands=remedies(config, case.name), period_option=period)
+
+    tellings = [telling(incident) for incident in case.incidents]
+    troubles = [kinds.headline(one) for one in tellings]
+    say(", ".join([f"{case.name}: {case.verdict.upper()}", *troubles[:1]]), f"bold {verdict_style(case.verdict)}")
+    if result.chart is None or case.zone is None:
         return
-    for finding in case.findings:
-        say(wording.finding_sentence(finding, case, case.at))
-    if case.verdict.is_incident:
-        say(wording.data_status(case))
-    say(f"As of {local_time(case.at, zone)}. The zone is {case.zone}, {case.zone_source}.\n", "dim")
-    output.draw(
-        _steps(case), "", terminal_chart(result.chart, zone, f"All {wording.unit(case)}s", width), "", width=width
-    )
+    for number, one in enumerate(tellings):
+        if number:
+            say(f"Also: {troubles[number]}", "bold")
+        for finding in one.case.current:
+            for episode in finding.episodes:
+                say(kinds.figures(one, episode))
+        say(kinds.words(one).data)
+    if case.verdict is Verdict.REPORTING and not tellings:
+        say(reports_empty.SAFE)
+    zone = case.zone.info
+    say(f"As of {local_time(case.at, zone)}. The zone is {zone}, {case.zone.source}.\n", "dim")
+
+    title = f"All {'events' if case.is_ga4 else 'rows'}"
+    output.draw(_steps(case), "", terminal_chart(result.chart, zone, title, width), "", width=width)
     if result.last_hour:
-        output.draw(_last_hour(case, result.last_hour), "", width=width)
-    for note in (*case.notes, *case.doubts):
-        say(f"Note: {note}")
-    is_sound = case.verdict is Verdict.HEALTHY and case.is_ga4
-    step = IF_REPORTS_ARE_EMPTY if is_sound else advice.next_step(case, advice.remedies(config, case.name))
-    say(f"What to do: {step}", "bold")
+        output.draw(_last_hour(result.last_hour, zone), "", width=width)
+    for incident in result.missed:
+        say(f"Note: since the last check there was a loss that is now over: {kinds.headline(telling(incident))}.")
+    for remark in case.remarks:
+        say(f"Note: {remark.text}")
+    steps = dict.fromkeys(kinds.words(one).next_step for one in tellings) or [_step_with_no_finding(case)]
+    say(f"What to do: {' '.join(steps)}", "bold")
+
+
+def _step_with_no_finding(case: Assessment) -> str:
+    if case.verdict is Verdict.REPORTING:
+        return reports_empty.WAIT
+    if case.verdict is Verdict.HEALTHY:
+        return IF_REPORTS_ARE_EMPTY if case.is_ga4 else "Nothing."
+    if any(remark.code == "may_be_lag" for remark in case.notes):
+        return "Look again in 5 minutes."
+    return f"Run `gapwatch doctor {shlex.quote(case.name)}`."
 
 
 def _steps(case: Assessment) -> Table:
@@ -92,8 +118,7 @@ def _steps(case: Assessment) -> Table:
     return table
 
 
-def _last_hour(case: Assessment, traces: Sequence[Trace]) -> Table:
-    zone = parse_zone(case.zone)
+def _last_hour(traces: Sequence[Trace], zone: tzinfo) -> Table:
     table = Table(box=None, pad_edge=False)
     table.add_column(
         f"{traces[0].start.astimezone(zone):%H:%M} to {traces[0].end.astimezone(zone):%H:%M}", overflow="fold"
@@ -101,11 +126,7 @@ def _last_hour(case: Assessment, traces: Sequence[Trace]) -> Table:
     for heading in ("Seen", "Usual", "Share"):
         table.add_column(heading, justify="right")
     for trace in traces:
-        name = (
-            "all events"
-            if trace.subject == TOTAL
-            else wording.subject_name(trace.subject, case).removesuffix(" events")
-        )
+        name = "all events" if trace.subject == TOTAL else trace.subject.label
         seen, usual = trace.observed_total, trace.expected_total
         share = f"{seen / usual:.0%}" if usual >= ENOUGH_FOR_A_SHARE else "too few"
         table.add_row(Text(printable(name)), f"{seen:,.0f}", f"{usual:,.0f}", share)

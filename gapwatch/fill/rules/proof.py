@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from gapwatch.core.time import HOUR, MINUTE, Window, parse_zone
 from gapwatch.core.verdict import Verdict
 from gapwatch.fill.entry import PATIENCE
-from gapwatch.findings.finding import FindingKind
+from gapwatch.findings.kinds import kind_of
 from gapwatch.incidents.incident import Incident
 from gapwatch.orders.matching.identity import spellings
 from gapwatch.orders.matching.match import Match
@@ -114,13 +114,9 @@ class Proof:
     def _spans(self, incident: Incident, verdict: Verdict) -> list[Window]:
         """The hours that the incident puts under this failure mode. A finding about a day puts all of that day."""
         zone = parse_zone(incident.zone)
-        days = [finding.day for finding in incident.findings if finding.day and _mode(finding.kind) is verdict]
+        days = [one.day for one in incident.findings if one.day and kind_of(one).verdict is verdict]
         spans = [Window.of_day(day, zone) for day in days]
         is_about_days_only = bool(days) and all(finding.day for finding in incident.findings)
         if incident.verdict is verdict and not is_about_days_only:
             spans.append(Window(incident.started_at, incident.ended_at or incident.resolved_at or self.now))
         return spans
-
-
-def _mode(kind: FindingKind) -> Verdict:
-    return Verdict.REPORTING if kind is FindingKind.REPORTS_EMPTY else Verdict.PROCESSING

@@ -1,102 +1,173 @@
-"""An incident in words for the client: no commands, no jargon, and no claim that has not been checked."""
-
-from datetime import datetime
+"""Missing events in words, for the team and for the client. Each sentence claims only what is known."""
 
 from gapwatch.core.subject import TOTAL
-from gapwatch.core.text import counted
-from gapwatch.core.verdict import Verdict
-from gapwatch.incidents.incident import Ending, Incident, Settlement
-from gapwatch.incidents.wording import (
-    Case,
-    current_findings,
-    day_name,
-    in_stream,
-    is_given_up,
-    period,
-    subject_name,
-    unit,
-    was_lost,
-    when,
-)
+from gapwatch.core.text import counted, joined
+from gapwatch.core.time import HOUR
+from gapwatch.detect.deviation import STRAY_SHARE
+from gapwatch.findings.case import Case, Ending, Settlement, Telling
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.kind import FollowUp, Words
+from gapwatch.findings.missing_events import client_words
+from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_stalled, leading_subjects
+
+MOST_SUBJECTS = 3
 
 
-def client_trouble(case: Case, now: datetime | None = None) -> str:
-    """The first line, without the name."""
-    if isinstance(case, Incident) and case.resolved_at:
-        if case.settlement:
-            return f"an update on the gap in analytics data from {_start(case, now)}"
-        if case.ending is Ending.NEW_NORMAL:
-            return f"the change in data since {_start(case, now)} is the new normal"
-        return f"data has been back to normal since {when(case.ended_at or case.resolved_at, case, now)}"
-    if case.verdict is not Verdict.COLLECTION:
-        return f"analytics data has been delayed since {_start(case, now)}"
-    is_partial = any(finding.observed or finding.subject != TOTAL for finding in current_findings(case)[:1])
-    some = "some " if is_partial else ""
-    return f"{some}{'analytics ' if case.is_ga4 else ''}data has been missing since {_start(case, now)}"
+def shortfall(finding: Finding) -> str:
+    """The share of expected that is missing, which is 100% only if nothing came."""
+    lost = 1 - finding.observed / finding.expected if finding.expected > finding.observed else 0
+    return f"{min(lost, 0.99) if finding.observed else lost:.0%}"
 
 
-def client_line(case: Case, now: datetime | None = None, orders_since_start: int | None = None) -> str:
-    """What to tell the client now, whether the problem is going on or over."""
-    if isinstance(case, Incident) and case.resolved_at:
-        return _afterwards(case, now)
-    start = _start(case, now)
+def headline(finding: Finding, telling: Telling) -> str:
+    span = telling.span(finding.started_at, finding.ended_at)
+    if is_stalled(telling.case):
+        return f"GA4's export to BigQuery {'stalled' if finding.ended_at else 'has stalled'} {span}"
+    name = telling.name(finding.subject)
+    return f"{name} down {shortfall(finding)} {span}" if finding.observed else f"no {name} {span}"
+
+
+def figures(finding: Finding, telling: Telling, measure: str) -> str:
+    name = finding.subject.name(telling.unit + "s" * (finding.observed != 1))
+    if finding.subject == TOTAL and len(telling.case.current) > 1:
+        name += " in all"
+    until = finding.ended_at
+    # A daily export, or an old check, knows nothing of the hours since.
+    if not until and finding.counted_until and telling.now - finding.counted_until > 2 * HOUR:
+        until = finding.counted_until
+    return f"{finding.observed:,} {name} {telling.span(finding.started_at, until)}; {measure}."
+
+
+def of_case(telling: Telling) -> Words:
+    case = telling.case
+    kind_name = "processing delay" if is_stalled(case) else "collection failure"
+    is_sure = case.settlement or (case.confirmed and case.ending is not Ending.NEW_NORMAL)
+    fate = "lost" if is_sure and is_evident(case) else "delayed" if is_stalled(case) and not is_sure else "missing"
+    return Words(
+        kind_name=kind_name if case.is_ga4 else "missing rows",
+        title=f"{'Data gap' if is_loss(case) else 'Data delay'}: {_subjects(telling)}",
+        outcome=_outcome(telling),
+        data=_loss(telling) if case.resolved_at else _data_status(case),
+        next_step=_step_afterwards(telling) if case.resolved_at else _next_step(telling),
+        client_headline=client_words.headline(telling),
+        client_line=client_words.line(telling),
+        summary=_summary(telling),
+        beginning=f"The drop in {_subjects(telling)} began.",
+        cause=client_words.cause(case),
+        fate=fate,
+        is_loss=is_loss(case),
+        is_mended=True,
+        follow_up=_follow_up(case),
+    )
+
+
+def _subjects(telling: Telling) -> str:
+    names = [telling.name(subject) for subject in leading_subjects(telling.case.own)]
+    return joined(names if len(names) <= MOST_SUBJECTS else [*names[: MOST_SUBJECTS - 1], "others"])
+
+
+def _outcome(telling: Telling) -> str:
+    case, start = telling.case, telling.when(telling.case.started_at)
+    if case.ending is Ending.NEW_NORMAL:
+        return f"the change since {start} is now the new normal"
+    if not telling.is_settling:
+        return f"recovered at {telling.when(case.ended_at or telling.now)}, after {case.duration(telling.now)}"
+    if case.settlement is Settlement.ARRIVED_LATE:
+        return f"nothing was lost in the gap from {start}: the {telling.unit}s arrived late"
+    if not is_evident(case):
+        return f"the daily table is low too, for the drop from {start}"
+    return f"the gap from {start} was {'partly ' if case.settlement is Settlement.PARTLY_LOST else ''}lost"
+
+
+def _data_status(case: Case) -> str:
     if not case.is_ga4:
-        return f"Since {start}, {_amount(case)} new data has reached this feed. We are looking into it."
-    if case.verdict is Verdict.REPORTING:
+        return "The rows are missing from the table. Its source may still have them."
+    if is_stalled(case):
+        return "Not being lost: GA4 Realtime shows these events. They should reach the export in 24 to 72 hours."
+    if case.confirmed and is_evident(case):
+        return "Being lost: GA4 Realtime lacks these events too."
+    if case.confirmed:
+        return "Not late: GA4 Realtime is as low. Either events are being lost, or there are fewer visitors."
+    if case.current[0].details.get("is_in_daily_table"):
+        return "Missing from the daily table, so not just late."
+    return "Missing from the export and possibly lost: unconfirmed until the daily table settles it."
+
+
+def _loss(telling: Telling) -> str:
+    case = telling.case
+    about = f"About {counted(case.events_lost, telling.unit)}"
+    if case.settlement is Settlement.ARRIVED_LATE:
+        return f"None lost: the missing {telling.unit}s arrived late."
+    if case.ending is Ending.NEW_NORMAL:
+        return f"{about} fewer than the old level would have brought (an estimate)."
+    if not case.is_ga4:
+        return f"{about} missing (an estimate)."
+    if (case.settlement or case.confirmed) and not is_evident(case):
+        witness = "the daily table" if case.settlement else "GA4 Realtime"
         return (
-            f"Google Analytics reports are running behind, from {start}. The data itself is safe, and reports "
-            "usually catch up within hours."
+            f"{about} fewer than usual (an estimate), in {witness} too. They were lost, or there were fewer visitors."
         )
-    if case.verdict is Verdict.PROCESSING:
-        return (
-            f"Google is late in delivering your analytics data from {start}, so dashboards may look low. "
-            "We expect it within 1 to 3 days, and are keeping watch."
-        )
-    where = "Google Analytics has received" if case.confirmed else "your analytics data has shown"
-    doubt = "" if case.confirmed else " They may only be late."
-    orders = " Orders are still coming in, so the shop is up." if orders_since_start else ""
-    return f"Since {start}, {where} {_what_is_short(case)}.{doubt}{orders} We are looking into it."
+    if case.settlement is Settlement.LOST:
+        return f"{about} lost (an estimate): the daily table lacks them too."
+    if case.settlement is Settlement.PARTLY_LOST:
+        return f"{about} lost (an estimate). The rest came with the daily table."
+    if is_stalled(case):
+        return f"{about} delayed, not lost (an estimate). They should come with the daily table."
+    if case.confirmed:
+        return f"{about} lost (an estimate)."
+    return f"{about} possibly lost (an estimate, until the daily table settles it)."
 
 
-def _afterwards(incident: Incident, now: datetime | None) -> str:
-    start = _start(incident, now)
-    if incident.ending is Ending.NEW_NORMAL:
-        return f"The change in your data since {start} has lasted. Allow for it when you compare with earlier dates."
-    if is_given_up(incident):
-        return f"Google is delivering your analytics data on time again, but that of {start} may stay incomplete."
-    if not in_stream(incident):
-        return f"The analytics data from {start} that was delayed is now in. Nothing was lost."
-    span = period(incident.started_at, incident.ended_at or incident.started_at, incident, now)
-    amount = f"about {counted(incident.events_lost, unit(incident))}"
-    if incident.settlement is Settlement.ARRIVED_LATE:
-        return f"The analytics data that was missing {span} has now arrived. Nothing was lost."
-    if incident.settlement:
-        rest = " The rest has now arrived." if incident.settlement is Settlement.PARTLY_LOST else ""
-        return f"We have confirmed that Google Analytics missed {amount} {span}, so reports will be low there.{rest}"
-    if not was_lost(incident):
-        return f"Analytics data is arriving normally again. What was held up {span} should follow within 1 to 3 days."
-    doubt = "" if incident.confirmed or not incident.is_ga4 else " We will know in a day or two if they were only late."
-    return f"Data is arriving normally again. By our estimate, {amount} went missing {span}.{doubt}"
+def _next_step(telling: Telling) -> str:
+    case = telling.case
+    if not case.is_ga4:
+        return "Check the job that loads this table, then load the missing period again."
+    if is_stalled(case):
+        return "Check GA4's BigQuery link and the project's billing, then wait. Do not backfill."
+    orders = f" Missed orders: {telling.command('reconcile')}" if "reconcile" in telling.commands else ""
+    return f"{'Check' if case.orders else 'Check the site, then'} the latest tag, consent or code change.{orders}"
 
 
-def _start(case: Case, now: datetime | None) -> str:
-    findings = [finding for finding in case.findings if finding.kind.is_about_stream] or case.findings
-    if not findings:
-        return "today"
-    first = min(findings, key=lambda finding: finding.started_at)
-    return when(first.started_at, case, now) if in_stream(case) or not first.day else day_name(first.day)
+def _step_afterwards(telling: Telling) -> str:
+    case = telling.case
+    if case.ending is Ending.NEW_NORMAL:
+        stopped = leading_subjects([one for one in case.own if one.new_normal and one.share <= STRAY_SHARE])
+        if stopped:
+            names = " or ".join(map(telling.name, stopped))
+            return f"Nothing, if it was meant. gapwatch expects no {names} until they are back, then watches again."
+        return "Nothing, if the change was meant. From now on gapwatch alerts on drops from the new level."
+    if not case.is_ga4:
+        return "Load the missing period again, if the pipeline has not."
+    if not is_loss(case):
+        return "No backfill is needed."
+    report = [] if telling.period_option else [f"`gapwatch incidents report {case.id}`"]
+    return ", then ".join([*map(telling.command, telling.commands), *report]) or "Check what changed at that time."
 
 
-def _amount(case: Case) -> str:
-    return "less than the usual" if any(finding.observed for finding in current_findings(case)) else "no"
+def _summary(telling: Telling) -> str:
+    case, subjects = telling.case, _subjects(telling)
+    is_over = case.ending is Ending.RECOVERED
+    when = (
+        telling.between(case.started_at, case.ended_at)
+        if is_over and case.ended_at
+        else telling.span(case.started_at, None)
+    )
+    if case.ending is Ending.NEW_NORMAL:
+        return f"There have been fewer {subjects} {when}."
+    if not is_loss(case):
+        return f"GA4's export of {subjects} {'was' if is_over else 'has been'} delayed {when}."
+    lead = case.findings[0]
+    what = f"Fewer {subjects} than usual" if lead.observed else f"No {telling.name(lead.subject)}"
+    return f"{what} {'were' if is_over else 'have been'} recorded {when}."
 
 
-def _what_is_short(case: Case) -> str:
-    findings = [finding for finding in current_findings(case) if finding.kind.is_about_stream]
-    parts = [finding for finding in findings if finding.subject != TOTAL]
-    # The total dips whenever a part of it stops, so it is named only when it leads.
-    shown = parts if findings and findings[0].subject != TOTAL else findings[:1]
-    names = " or ".join(dict.fromkeys(subject_name(finding.subject, case) for finding in shown[:3])) or "events"
-    if any(finding.observed for finding in shown):
-        return f"fewer {names.replace(' or ', ' and ')} than usual"
-    return f"no {names}"
+def _follow_up(case: Case) -> FollowUp | None:
+    if not case.is_ga4:
+        return FollowUp("Check the job that loads the table", "", "Load the missing period", is_done=False)
+    if is_loss(case):
+        return None
+    # The stream's return does not show that what it skipped has come.
+    has_come = case.settlement is not None
+    return FollowUp(
+        "Check the BigQuery link and billing", "Do not backfill.", "Confirm that the data has arrived", has_come
+    )

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from gapwatch.check import steps
-from gapwatch.check.assess import stream_of
-from gapwatch.check.history import History, load_history
-from gapwatch.check.previous_state import Recalled
+from gapwatch.check import remarks
+from gapwatch.check.assess import observation_of
+from gapwatch.check.history import History, count_plan, load_history
+from gapwatch.check.lags import lags_of
+from gapwatch.check.previous_state import PreviousState
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted, length, size
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window
+from gapwatch.detect.daily_tables import NEAR_THE_LIMIT, DailyTables
 from gapwatch.detect.stream import ENOUGH_HISTORY, HISTORY, Stream
-from gapwatch.findings.daily_tables import DAILY_EXPORT_LIMIT, DailyTables
 from gapwatch.ga4.api import Analytics
 from gapwatch.ga4.connect import open_export, open_table
 from gapwatch.ga4.counts import counts_query
@@ -23,32 +24,31 @@ from gapwatch.state.memo import Memo
 from gapwatch.warehouse import pricing
 
 QUICK_ALERT = HOUR
-NEAR_THE_LIMIT = 0.8
 SCHEDULE = 5 * MINUTE
 MONTH = 30 * DAY
 # A daily table is read when it comes and after each of three rewrites, and its intraday twin for an hour past midnight.
 WHOLE_READS_A_DAY = 4 + HOUR // SCHEDULE
 
 
-def tests(config: Config, entry: Property | WatchedTable, now: datetime, memo: Memo) -> Iterator[Result]:
+def tests(
+    config: Config, entry: Property | WatchedTable, now: datetime, memo: Memo, previous: PreviousState
+) -> Iterator[Result]:
+    record = previous.record()
     try:
-        history = load_history(config, entry, Window(now - HISTORY, now), now, memo)
+        history = load_history(config, entry, Window(now - HISTORY, now), now, memo, previous, record)
     except GapwatchError as error:
         yield Result("access", Status.FAIL, str(error))
         return
     yield Result("access", Status.OK, "The files can be read." if entry.path else "It can be listed and queried.")
-    stream = stream_of(entry, history, Recalled())
+    stream = observation_of(entry, history, lags_of(entry, history, record), now, now).stream
     if history.daily:
         yield _exports(history.daily)
     yield _history(history, stream, now)
     yield _zone(history)
     if stream.has_history(history.total.end):
         yield from _speed(stream, history)
-    if history.daily and (busiest := max(history.daily.events.values())) > NEAR_THE_LIMIT * DAILY_EXPORT_LIMIT:
-        advice = (
-            "Above 1M a day Google may pause a standard property's daily export: exclude events, or keep streaming."
-        )
-        yield Result("export limit", Status.WARN, f"The busiest day had {busiest:,} events. {advice}")
+    if history.daily and (busiest := max(history.daily.events.values())) > NEAR_THE_LIMIT:
+        yield Result("export limit", Status.WARN, f"The busiest day had {busiest:,} events. {remarks.LIMIT_ADVICE}")
     if not entry.path:
         yield attempt("cost", lambda: _cost(config, entry, history, now))
 
@@ -57,13 +57,13 @@ def _exports(daily: DailyTables) -> Result:
     if daily.is_streaming:
         both = "Streaming and daily." if daily.arrivals else "Streaming only: no daily table will settle an incident."
         return Result("exports", Status.OK, both)
-    return Result("exports", Status.WARN, steps.DAILY_ONLY)
+    return Result("exports", Status.WARN, remarks.DAILY_ONLY)
 
 
 def _history(history: History, stream: Stream, now: datetime) -> Result:
     found = counted((history.total.end - history.total.start) // DAY, "day")
     if not stream.has_history(history.total.end):
-        needed = f"Judging volume needs {ENOUGH_HISTORY.days}; until then only silence raises an alert."
+        needed = f"Judging volume needs {ENOUGH_HISTORY.days}; until then only a stop raises an alert."
         return Result("history", Status.WARN, f"{found}. {needed}")
     if history.newest and now - history.newest > 3 * DAY:
         return Result("history", Status.WARN, f"{found}, but nothing for {length(now - history.newest)}.")
@@ -73,7 +73,7 @@ def _history(history: History, stream: Stream, now: datetime) -> Result:
 def _zone(history: History) -> Result:
     zone = history.zone
     if history.true_zone:
-        return Result("time zone", Status.FAIL, steps.doubts(zone.info, history.true_zone, ())[0])
+        return Result("time zone", Status.FAIL, remarks.wrong_zone(zone.info, history.true_zone).remark.text)
     if history.daily and not zone.is_named:
         advice = "Set timezone, or the first day after a clock change may be misjudged."
         return Result("time zone", Status.WARN, f"{zone.info}, {zone.source}. {advice}")
@@ -81,13 +81,13 @@ def _zone(history: History) -> Result:
 
 
 def _speed(stream: Stream, history: History) -> Iterator[Result]:
-    for doubt in steps.doubts(history.zone.info, None, stream.never_seen):
-        yield Result("events", Status.WARN, doubt)
+    for warning in remarks.never_seen(stream.never_seen):
+        yield Result("events", Status.WARN, warning.remark.text)
     if not history.is_live:
         return
     quick: list[str] = []
     slow: list[str] = []
-    for subject in stream.series:
+    for subject in stream.watched:
         if subject not in stream.never_seen:
             wait = stream.time_to_notice(subject)
             name = "everything" if subject == TOTAL else subject.event or subject.platform
@@ -110,7 +110,7 @@ def _cost(config: Config, entry: Property | WatchedTable, history: History, now:
     assert history.daily
     export = open_export(config, entry)
     by_size = sorted(history.daily.events, key=history.daily.events.__getitem__)
-    query = counts_query(export.listing.shards([by_size[len(by_size) // 2]]), entry.watched_events, now)
+    query = counts_query(export.listing.shards([by_size[len(by_size) // 2]]), count_plan(entry), now)
     day_bytes = export.warehouse.dry_run(query).bytes_processed
     checks = DAY // SCHEDULE if history.is_live else 0
     # Today's table grows through the day.

@@ -1,19 +1,22 @@
 """`gapwatch doctor`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from gapwatch.alerts.probe import probe_destinations, probe_state
-from gapwatch.check.previous_state import cache_source
+from gapwatch.check.previous_state import PreviousState, cache_source, previous_state
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core import fleet
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress, unreported
+from gapwatch.detect.stream import HISTORY
 from gapwatch.setup.doctor import monitoring, revenue
 from gapwatch.setup.doctor.result import Result, Status, attempt
 from gapwatch.state.cache import open_cache
 from gapwatch.state.memo import Memo
+from gapwatch.state.store import read_store
 
 
 def doctor(
@@ -25,10 +28,18 @@ def doctor(
     progress: Progress = unreported,
 ) -> tuple[list[Result], dict[str, list[Result]]]:
     """The tests of what all entries share, and each entry's own."""
+    previous: dict[str, PreviousState] = {}
+    # A state that cannot be read is reported by its own test.
+    with suppress(GapwatchError), read_store(config) as store:
+        previous = {entry.name: previous_state(store, entry, now - HISTORY) for entry in entries}
     with open_cache(config, read_only=True) as cache:
 
         def work(entry: Property | WatchedTable) -> list[Result]:
-            results = list(monitoring.tests(config, entry, now, Memo(cache.load(cache_source(entry)))))
+            results = list(
+                monitoring.tests(
+                    config, entry, now, Memo(cache.load(cache_source(entry))), previous.get(entry.name, PreviousState())
+                )
+            )
             if isinstance(entry, Property):
                 results += monitoring.api_tests(config, entry, now) if entry.ga4_api else ()
                 results += revenue.tests(config, entry, now)

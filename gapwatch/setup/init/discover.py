@@ -8,7 +8,7 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.time import DAY
 from gapwatch.ga4.connect import find_zone, open_export
-from gapwatch.ga4.counts import count_events
+from gapwatch.ga4.counts import CountPlan, count_events
 from gapwatch.ga4.discover import survey
 from gapwatch.state.memo import Memo
 from gapwatch.warehouse.connect import connect_bigquery
@@ -42,7 +42,10 @@ def examine(config: Config, entry: Property, now: datetime) -> Found:
     listing = export.listing
     sampled = sorted({max(listing.days[-1] - back * DAY, listing.days[0]) for back in ZONE_SAMPLE_DAYS_BACK})
     zone = find_zone(
-        config, entry, lambda: export.read(sampled, lambda s: count_events(export.warehouse, s, (), now)), Memo()
+        config,
+        entry,
+        lambda: export.read(sampled, lambda s: count_events(export.warehouse, s, CountPlan(), now)),
+        Memo(),
     )
     seen = survey(export)
     return Found(

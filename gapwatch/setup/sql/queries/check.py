@@ -1,5 +1,6 @@
 """The queries that `check` and `init` run."""
 
+from gapwatch.check.history import count_plan
 from gapwatch.ga4.connect import open_table
 from gapwatch.ga4.counts import counts_query
 from gapwatch.ga4.discover import DAYS_SURVEYED, survey_query
@@ -8,7 +9,7 @@ from gapwatch.warehouse.protocol import Query
 
 
 def _event_counts(target: Target) -> Query:
-    return counts_query(target.shards(), target.entry.watched_events, target.now)
+    return counts_query(target.shards(), count_plan(target.entry), target.now)
 
 
 def _table_counts(target: TableTarget) -> Routed:

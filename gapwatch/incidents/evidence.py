@@ -1,4 +1,4 @@
-"""The result of looking at one property once."""
+"""What a check saw, as it is kept with an incident."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -6,11 +6,12 @@ from enum import StrEnum
 
 from gapwatch.core.series import Trace
 from gapwatch.core.verdict import Verdict
-from gapwatch.findings.finding import Finding
 from gapwatch.warehouse.table import Table
 
 
 class Outcome(StrEnum):
+    """The answer to one of the three questions."""
+
     OK = "ok"
     FAILED = "failed"
     NOT_CHECKED = "not_checked"
@@ -23,6 +24,8 @@ class Step:
     mode: Verdict
     outcome: Outcome
     evidence: tuple[str, ...]
+    # One for each sentence. Empty in evidence from state format 1.
+    codes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,26 +39,3 @@ class Evidence:
     queries: tuple[str, ...] = ()
     # Counts by event name or day, under the name of the API that gave them.
     api_answers: dict[str, dict[str, int]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Assessment:
-    name: str
-    at: datetime
-    verdict: Verdict
-    # As `parse_zone` reads it.
-    zone: str = "UTC"
-    findings: tuple[Finding, ...] = ()
-    # For collection: GA4 Realtime lacks the events too.
-    confirmed: bool = False
-    # False for an entry of `tables`, which holds rows and has nothing to do with GA4.
-    is_ga4: bool = True
-    evidence: Evidence = field(default_factory=Evidence)
-    # Completes "The zone is Europe/Paris, …".
-    zone_source: str | None = None
-    notes: tuple[str, ...] = ()
-    # Signs of a mistake in the set-up. Each keeps its words from run to run, and is sent once.
-    doubts: tuple[str, ...] = ()
-    error: str | None = None
-    bytes_processed: int = 0
-    bytes_billed: int = 0

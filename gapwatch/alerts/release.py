@@ -1,0 +1,82 @@
+"""What may leave the outbox now, and what a silence holds back or drops.
+
+A silence holds back only what is raised while it is in force. What it held is sent when it ends, unless all of that
+trouble fell within silences.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from gapwatch.alerts import outbox, silences
+from gapwatch.alerts.outbox import OutboxItem
+from gapwatch.alerts.silences import KEPT_AFTER_END, Silence
+from gapwatch.findings.finding import Finding
+from gapwatch.incidents import storage
+from gapwatch.incidents.incident import ENDINGS, Change, Condition, Notice, Transition
+from gapwatch.state.store import Store
+
+
+def release(store: Store, names: Collection[str], now: datetime) -> list[OutboxItem]:
+    """The items of these properties that may go now, each with its incident's latest figures."""
+    known, released = silences.ending_after(store, now - KEPT_AFTER_END), []
+    for item in outbox.items(store, names):
+        own = [one for one in known if one.name == item.name and (item.was_held or one.added_at <= item.content.at)]
+        if isinstance(item.content, Notice):
+            released += [] if any(one.event is None for one in _holding(item, own, now)) else [item]
+        elif item.content.change in ENDINGS:
+            # Only those who heard of an incident hear of its end, and they should not be left waiting for it.
+            released.append(item)
+        else:
+            released += _release_problem(store, item, item.content, own, now)
+    return released
+
+
+def _release_problem(
+    store: Store, item: OutboxItem, transition: Transition, own: Sequence[Silence], now: datetime
+) -> Iterator[OutboxItem]:
+    incident = storage.get(store, transition.incident.id)
+    holding = _holding(item, own, now)
+    audible: dict[int, Condition] = {}
+    held = []
+    for position in item.part or range(len(transition.findings)):
+        for finding in incident.latest_of([transition.findings[position]]):
+            if transition.change is Change.IMPROVED:
+                # Like an ending, it is for those who heard of the problem.
+                if outbox.audience(store, incident.id) and not _is_covered(finding, finding.told.first_seen_at, own):
+                    audible[position] = finding
+            elif finding.ended_at is None and any(_silences(one, finding) for one in holding):
+                held.append(position)
+            elif not _is_covered(finding, transition.due_at or transition.at, own):
+                audible[position] = finding
+
+    outbox.divide(store, item, list(audible), held)
+    if audible:
+        about = {finding.identity for finding in audible.values()}
+        in_force = [one for one in own if one.is_in_force(now) and one.event]
+        shown = (
+            one for one in incident.findings if one.identity in about or not any(_silences(s, one) for s in in_force)
+        )
+        heard = replace(incident, findings=tuple(shown))
+        yield replace(item, content=replace(transition, incident=heard, findings=tuple(audible.values())))
+
+
+def _holding(item: OutboxItem, own: Sequence[Silence], now: datetime) -> list[Silence]:
+    return [one for one in own if one.is_in_force(now) and (item.was_held or one.starts_at <= item.content.at)]
+
+
+def _silences(silence: Silence, finding: Finding) -> bool:
+    return silence.event in (None, finding.subject.event)
+
+
+def _is_covered(finding: Finding, due_at: datetime, own: Sequence[Silence]) -> bool:
+    """Whether it is over, and silences ran without a break from when it would have been told to its end."""
+    if finding.ended_at is None:
+        return False
+    reached = min(due_at, finding.ended_at)
+    for silence in sorted(own, key=lambda one: one.starts_at):
+        if _silences(silence, finding) and silence.is_in_force(reached):
+            if silence.ends_at >= finding.ended_at:
+                return True
+            reached = silence.ends_at
+    return False

@@ -1,0 +1,35 @@
+"""What one check of an entry leaves for the next. It can change a verdict, so it is in the state and not the cache."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+from gapwatch.detect.lag import LagRecord
+from gapwatch.ga4.api import Exported
+
+
+@dataclass
+class EntryRecord:
+    """A check fills in its own copy, which is saved together with the incidents that it moved on."""
+
+    checked_at: datetime | None = None
+    # The end of the counts that have been judged, and the days before it that had no table to judge.
+    judged_until: datetime | None = None
+    days_passed_over: list[date] = field(default_factory=list)
+
+    is_streaming: bool = False
+    # The most events that each recent day's intraday table held, since Google deletes it.
+    streamed: dict[date, int] = field(default_factory=dict)
+    # For each day that was seen to have no table while the export was streaming: when that was last seen.
+    seen_empty: dict[date, datetime] = field(default_factory=dict)
+    # By platform, or under "" for a table or an export that names none.
+    lags: dict[str, LagRecord] = field(default_factory=dict)
+
+    # The rest comes from GA4's APIs.
+    zone: str | None = None
+    exported: Exported | None = None
+    link_asked_at: datetime | None = None
+    # Realtime's count over the export's, at recent healthy checks, and when the last was taken.
+    realtime_ratios: list[float] = field(default_factory=list)
+    realtime_sampled_at: datetime | None = None
+    # The times of each API's recent server errors.
+    server_errors: dict[str, list[datetime]] = field(default_factory=dict)

@@ -1,0 +1,103 @@
+"""Judging a subject that has events from apps, which upload them up to an hour late.
+
+The whole is judged only as far as the apps have had time to deliver. Its web part is judged at once.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from gapwatch.core.time import MINUTE
+from gapwatch.detect.deviation import STRAY_SHARE, Deviation
+from gapwatch.detect.series_detector import Rules, SeriesDetector
+
+# With this many app events due, a share of them this large shows that the apps are well.
+ENOUGH_DUE, WELL_ABOVE = 20, 0.65
+# Even before they have had time, this many show that they have not stopped with the web.
+SIGNS_OF_LIFE = 5
+# The whole must have been judged for this long before it says more than the web does.
+LONG_ENOUGH = 30 * MINUTE
+
+
+@dataclass(frozen=True)
+class SubjectDetector:
+    """Finds one subject's drops, leaving the last `wait` unjudged but for the web. With no apps, that is no time."""
+
+    whole: SeriesDetector
+    wait: timedelta = timedelta()
+    web: SeriesDetector | None = None
+
+    def drops(self, since: datetime, until: datetime, rules: Rules = ()) -> Iterator[Deviation]:
+        """The drops, or the breaches of `rules`, that have been open at some time from `since` to `until`."""
+        delivered = list(self.whole.drops(since - self.wait, until - self.wait, rules))
+        if rules or not self.web:
+            yield from delivered
+            return
+        yield from (self._with_the_web_since(drop, until) for drop in delivered)
+        for early in self.web.drops(since, until):
+            same = [drop for drop in delivered if drop.overlaps(early)]
+            came_later = any(early.started_at - drop.started_at > LONG_ENOUGH for drop in same)
+            if came_later or self._are_apps_well(early, until):
+                yield early
+            elif not same:
+                yield replace(early, subject=self.whole.series.subject)
+
+    def follow(self, known: Deviation, until: datetime, rules: Rules = ()) -> Deviation:
+        if rules or not self.web:
+            return self.whole.follow(known, until - self.wait, rules)
+        if until - self.wait - known.started_at < LONG_ENOUGH:
+            return replace(self.web.follow(known, until), subject=known.subject)
+        return self._with_the_web_since(self.whole.follow(self._delivered(known), until - self.wait), until)
+
+    def turning_points(self, until: datetime, followed: Sequence[Deviation], rules: Rules = ()) -> list[datetime]:
+        delivered = [self._delivered(known) for known in followed]
+        moments = [moment + self.wait for moment in self.whole.turning_points(until - self.wait, delivered, rules)]
+        if self.web and not rules:
+            moments += self.web.turning_points(until, followed)
+            moments += [known.started_at + self.wait + LONG_ENOUGH for known in followed]
+        return moments
+
+    def _delivered(self, known: Deviation) -> Deviation:
+        """As the detector of the whole last saw it."""
+        if not (self.web and known.counted_until):
+            return known
+        return replace(known, counted_until=known.counted_until - self.wait)
+
+    def _with_the_web_since(self, drop: Deviation, until: datetime) -> Deviation:
+        """A drop of the whole, with the web's figures for the time that the apps still have."""
+        assert self.web
+        if drop.ended_at or not drop.counted_until or self.whole.is_learned(drop, until - self.wait):
+            return replace(drop, counted_until=drop.ended_at or until)
+        series = self.web.series
+        start, first, last = (series.index_of(moment) for moment in (drop.started_at, drop.counted_until, until))
+        observed = round(np.nansum(series.counts[first:last]))
+        known_until = max((one.ended_at or until for one in drop.relapses), default=drop.started_at)
+        on_the_web = self.web.follow(drop, until).relapses
+        return replace(
+            drop,
+            expected=round(drop.expected + float(self.web.baseline.frozen(start, last)[first - start :].sum()), 1),
+            observed=drop.observed + observed,
+            counted_until=series.time_of(last),
+            empty_since=None if observed else drop.empty_since,
+            relapses=(*drop.relapses, *(one for one in on_the_web if one.started_at >= known_until)),
+        )
+
+    def _are_apps_well(self, early: Deviation, until: datetime) -> bool:
+        """Whether the apps are seen to have carried on through a drop on the web."""
+        end = early.ended_at or until
+        observed, due = self._app_events(early.started_at, min(end, until - self.wait))
+        if due >= ENOUGH_DUE:
+            return observed >= WELL_ABOVE * due
+        # The drop may have begun within its first bucket.
+        observed, due = self._app_events(early.started_at + self.whole.series.width, end)
+        has_stopped = early.observed <= STRAY_SHARE * early.expected
+        return observed >= max(SIGNS_OF_LIFE, (STRAY_SHARE if has_stopped else WELL_ABOVE) * due)
+
+    def _app_events(self, start: datetime, end: datetime) -> tuple[float, float]:
+        """Those observed, and those due."""
+        assert self.web
+        span = slice(self.whole.series.index_of(start), self.whole.series.index_of(end))
+        observed = np.nansum(self.whole.series.counts[span] - self.web.series.counts[span])
+        return float(observed), float(np.nansum(self.whole.expected[span] - self.web.expected[span]))

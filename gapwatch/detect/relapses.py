@@ -1,0 +1,65 @@
+"""Further sudden falls during a drop, so that one fault cannot hide the next."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gapwatch.core.series import Floats
+from gapwatch.core.time import DAY, MINUTE
+from gapwatch.detect.buckets import TINY, deviance, ratio, running
+from gapwatch.detect.dips import LEAST_DEVIANCE
+from gapwatch.detect.drops import COLLAPSED_BELOW, LATELY, Drop, Tracker, trailing_shares
+
+# A relapse is under this share of the level that the drop had been keeping.
+RELAPSE_BELOW = 0.55
+# That level must have been seen for this long, and in this many events.
+LEVEL_HELD_FOR, LEVEL_EVENTS = 30 * MINUTE, 20
+# The newest bucket may still be filling, so one alone proves nothing.
+SHORTEST_WINDOW = 10 * MINUTE
+
+
+def find_relapses(tracker: Tracker, after: int, forecast: Floats, strictness: float) -> Iterator[Drop]:
+    """Each relapse from the moment `after`, against the level before it. `forecast` starts at that moment."""
+    stop = after + forecast.size
+    while alarm := _first_alarm(tracker, after, forecast[after - stop :], strictness) if after < stop else None:
+        start, opened, level = alarm
+        yield tracker.course(start, opened, level * forecast[start - stop :])
+        after = opened
+
+
+def _first_alarm(tracker: Tracker, after: int, forecast: Floats, strictness: float) -> tuple[int, int, float] | None:
+    """When the first relapse began, when it could be seen, and the share of the forecast that it fell from."""
+    calendar, counts = tracker.baseline.calendar, tracker.counts[after : after + forecast.size]
+    observed, expected = running(np.nan_to_num(counts)), running(np.where(np.isnan(counts), 0, forecast))
+    if observed[-1] < LEVEL_EVENTS:
+        return None
+    # The lower of two, so that a burst is not taken for the level.
+    lately, all_day = (trailing_shares(observed, expected, calendar, span, LATELY[1]) for span in (LATELY[0], DAY))
+    levels = np.minimum(np.minimum(lately, all_day), 1)
+    earliest = max(calendar.buckets(LEVEL_HELD_FOR), int(np.searchsorted(observed, LEVEL_EVENTS)))
+
+    alarms = []
+    for row, window in enumerate(tracker.dips.windows):
+        if window < calendar.buckets(SHORTEST_WINDOW):
+            continue
+        starts = np.arange(earliest, observed.size - window)
+        seen, due = (totals[starts + window] - totals[starts] for totals in (observed, expected))
+        # What is left may keep other hours than the whole did, so yesterday's share at this time counts too.
+        day_before = np.maximum(starts - calendar.per_day, 0)
+        seen_then, due_then = (totals[day_before + window] - totals[day_before] for totals in (observed, expected))
+        yesterday = np.where(starts >= calendar.per_day, ratio(seen_then, due_then, 1), 1)
+        shares, level = ratio(seen, due, 1), levels[starts]
+        is_deep = (shares < RELAPSE_BELOW * np.minimum(level, yesterday)) | (shares < COLLAPSED_BELOW * level)
+        thresholds = np.maximum(tracker.dips.thresholds[calendar.day[after + starts], row], LEAST_DEVIANCE)
+        found = np.flatnonzero(is_deep & (deviance(seen, level * due) > strictness * thresholds))
+        if found.size:
+            first = int(found[0])
+            alarms.append((int(starts[first]) + window, float(shares[first]), float(level[first])))
+    if not alarms:
+        return None
+
+    opened, share, before = min(alarms)
+    # The likeliest start of a fall from that level to that share.
+    seen, due = (totals[opened] - totals[opened - 1 :: -1] for totals in (observed, expected))
+    start = opened - 1 - int(np.argmax((before - share) * due + np.log((share + TINY) / (before + TINY)) * seen))
+    return after + start, after + opened, before

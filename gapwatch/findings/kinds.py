@@ -1,0 +1,48 @@
+"""Every kind of finding. A new one is a module in this folder, and a line here."""
+
+from gapwatch.core.errors import GapwatchError
+from gapwatch.findings import daily_overdue, daily_short, fixed_rule, platform_down, reports_empty, stale, volume_drop
+from gapwatch.findings.case import Telling
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.kind import FindingKind, Words
+from gapwatch.findings.observation import Observation
+
+KINDS: list[FindingKind] = [
+    volume_drop.VolumeDrop(),
+    stale.Stale(),
+    platform_down.PlatformDown(),
+    fixed_rule.BrokenRule(),
+    daily_overdue.DailyOverdue(),
+    daily_short.DailyShort(),
+    reports_empty.ReportsEmpty(),
+]
+
+
+def kind_of(finding: Finding) -> FindingKind:
+    for kind in KINDS:
+        if kind.code == finding.kind:
+            return kind
+    raise GapwatchError(f"The state holds a kind of finding ({finding.kind}) that is new.", "Upgrade gapwatch here.")
+
+
+def find_all(seen: Observation) -> list[Finding]:
+    return [finding for kind in KINDS for finding in kind.find(seen)]
+
+
+def conditions() -> dict[str, str]:
+    """What all the kinds want counted."""
+    return {name: condition for kind in KINDS for name, condition in kind.conditions.items()}
+
+
+def words(telling: Telling) -> Words:
+    return kind_of(telling.case.findings[0]).words(telling)
+
+
+def headline(telling: Telling, finding: Finding | None = None) -> str:
+    """What broke, and when: of one finding, or of the first that is going on."""
+    finding = finding or telling.case.current[0]
+    return kind_of(finding).headline(finding, telling)
+
+
+def figures(telling: Telling, finding: Finding) -> str:
+    return kind_of(finding).figures(finding, telling)

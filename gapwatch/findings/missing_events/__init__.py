@@ -1,0 +1,1 @@
+"""What the kinds share that are about events missing from the counts."""

@@ -1,0 +1,137 @@
+"""The base of the kinds that find too few events in a series."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.time import HOUR, Window
+from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.detect.baseline import CRITICAL_BELOW
+from gapwatch.detect.deviation import Deviation
+from gapwatch.detect.sightings import is_export_stalled, is_loss_confirmed
+from gapwatch.findings.case import Case, Telling
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.kind import C, FindingKind, Judgement, Words
+from gapwatch.findings.missing_events import settlement, words
+from gapwatch.findings.observation import Observation
+
+# What is left of a series is as usual above this share, or within this many standard deviations.
+USUAL_ABOVE, BY_CHANCE_WITHIN = 0.65, 3
+# Two drops whose starts are this close began together.
+TOGETHER = HOUR
+
+
+class MissingEvents(FindingKind):
+    """Too few events. A subclass says which drops are its own, and how to head them."""
+
+    group = "missing_events"
+    verdict = Verdict.COLLECTION
+    asks_realtime = True
+
+    @property
+    def conditions(self) -> Mapping[str, str]:
+        # The total, the watched events and the platforms are always counted.
+        return {}
+
+    @abstractmethod
+    def drops(self, seen: Observation) -> Iterable[Finding]:
+        """This kind's drops, whether or not they have been told before."""
+
+    def find(self, seen: Observation) -> Iterator[Finding]:
+        for drop in self.drops(seen):
+            ends = [one.ended_at for one in seen.earlier if one.ended_at and one.is_same_as(drop)]
+            if not ends:
+                yield drop
+            elif not drop.ended_at:
+                # It was seen to end. Only what has happened since can make it news again.
+                rest = self.follow(replace(drop, started_at=max(ends), counted_until=max(ends), relapses=()), seen)
+                if not rest.ended_at and rest.counted_until != max(ends) and _is_short(rest.observed, rest.expected):
+                    yield rest
+
+    def follow(self, finding: Finding, seen: Observation) -> Finding:
+        return updated(finding, seen.stream.follow(finding, seen.until))
+
+    def next_change(self, followed: Sequence[Finding], seen: Observation) -> datetime | None:
+        return seen.stream.next_change(seen.until, followed)
+
+    def judge(self, findings: Sequence[Finding], seen: Observation) -> Judgement:
+        subjects = {finding.subject for finding in findings}
+        # A stalled export would hide a tag that has died too, so Realtime's word on one counts.
+        sightings = [one for one in seen.sightings if one.subject in subjects or (TOTAL in subjects and one.is_extra)]
+        if is_export_stalled(sightings):
+            return Judgement(Verdict.PROCESSING)
+        confirmed = is_loss_confirmed(sightings)
+        return Judgement(self.verdict, confirmed, is_guess=not confirmed)
+
+    def explanation(self, finding: Finding, told: Sequence[Finding], seen: Observation) -> Finding | None:
+        drops = [one for one in told if one.group == self.group and one.overlaps(finding)]
+        for wider in drops:
+            began_with_it = abs(wider.started_at - finding.started_at) <= TOGETHER
+            is_as_bad = wider.severity is Severity.CRITICAL or finding.severity is Severity.WARNING
+            if wider.subject.contains(finding.subject) and began_with_it and is_as_bad:
+                return wider
+        # The total dips when a part of it dies, and an event when its main platform does.
+        parts = [one for one in drops if not one.subject.contains(finding.subject)]
+        rest = parts and seen.stream.rest(finding, [one.subject for one in parts], seen.until)
+        if not rest or _is_short(*rest):
+            return None
+        # Where little is left to compare, the parts must still account for most of the shortfall.
+        largest = max(parts, key=lambda one: (1 - one.share) * one.usual_per_day)
+        return largest if rest[1] - rest[0] < (finding.expected - finding.observed) * USUAL_ABOVE else None
+
+    def events_lost(self, findings: Sequence[Finding]) -> int:
+        """The total, the events and the platforms are three views of the same hits, so the largest view counts."""
+        by_test: Counter[tuple[str, Subject]] = Counter()
+        for finding in findings:
+            by_test[finding.test, finding.subject] += max(round(finding.expected - finding.observed), 0)
+        # A rule and the detector may both have seen the same drop.
+        lost: Counter[Subject] = Counter()
+        for (_, subject), count in by_test.items():
+            lost[subject] = max(lost[subject], count)
+        views: Counter[tuple[bool, bool]] = Counter()
+        for subject, count in lost.items():
+            views[bool(subject.event), bool(subject.where)] += count
+        return max(views.values(), default=0)
+
+    def settle(self, before: Case, case: C, seen: Observation) -> C:
+        if not before.resolved_at:
+            case = settlement.caught_up(before, case, seen)
+        return settlement.by_daily_tables(case, seen, self.events_lost)
+
+    def chart(self, finding: Finding, seen: Observation, window: Window) -> Trace | None:
+        return seen.stream.trace(finding.subject, window) if finding.subject in seen.stream.series else None
+
+    def label(self, finding: Finding) -> str:
+        return f"{finding.subject.label} -{words.shortfall(finding)}"
+
+    def figures(self, finding: Finding, telling: Telling) -> str:
+        return words.figures(finding, telling, f"about {finding.expected:,.0f} expected")
+
+    def brief_figures(self, finding: Finding) -> str:
+        return f"{finding.observed:,} of about {finding.expected:,.0f} expected."
+
+    def words(self, telling: Telling) -> Words:
+        return words.of_case(telling)
+
+    def name(self, drop: Deviation, seen: Observation, **details: object) -> Finding:
+        """A drop as a finding of this kind."""
+        if not seen.is_live:
+            details["is_in_daily_table"] = True
+        return self.finding(**vars(drop), severity=_severity(drop), details=details)
+
+
+def updated(finding: Finding, drop: Deviation) -> Finding:
+    """A finding with a drop's latest figures."""
+    return finding if drop is finding else finding.with_values_of(drop, severity=_severity(drop))
+
+
+def _severity(drop: Deviation) -> Severity:
+    return Severity.CRITICAL if drop.share < CRITICAL_BELOW else Severity.WARNING
+
+
+def _is_short(observed: float, expected: float) -> bool:
+    return observed < min(USUAL_ABOVE * expected, expected - BY_CHANCE_WITHIN * expected**0.5)

@@ -1,0 +1,41 @@
+"""What may be claimed of a case of missing events."""
+
+from collections.abc import Sequence
+
+from gapwatch.core.subject import TOTAL, Subject
+from gapwatch.core.verdict import Verdict
+from gapwatch.detect.baseline import CRITICAL_BELOW
+from gapwatch.findings.case import Case, Settlement
+from gapwatch.findings.finding import Finding
+
+# Orders show that purchases were missed if there are this many for each that was recorded.
+ORDERS_PER_PURCHASE = 1.5
+
+
+def is_stalled(case: Case) -> bool:
+    """GA4 has the events, and the export does not."""
+    return case.verdict is Verdict.PROCESSING
+
+
+def is_loss(case: Case) -> bool:
+    """The events are gone, or may be."""
+    return case.settlement is not Settlement.ARRIVED_LATE if case.settlement else not is_stalled(case)
+
+
+def is_evident(case: Case) -> bool:
+    """Whether more than a low count says that it is a fault, and not fewer visitors.
+
+    That is a stop or a collapse of anything, orders that outran the purchases, or events that turned out to be late.
+    """
+    episodes = [episode for finding in case.own for episode in finding.episodes]
+    if any(one.observed < CRITICAL_BELOW * one.expected or one.empty_since for one in episodes):
+        return True
+    purchases = [one.observed for one in case.own if one.subject == Subject("purchase")]
+    has_more_orders = bool(case.orders and purchases and case.orders > ORDERS_PER_PURCHASE * max(purchases))
+    return has_more_orders or is_stalled(case) or case.settlement is Settlement.PARTLY_LOST
+
+
+def leading_subjects(findings: Sequence[Finding]) -> list[Subject]:
+    """What was short. The total dips whenever a part of it stops, so it is named only when it leads."""
+    subjects = list(dict.fromkeys(finding.subject for finding in findings))
+    return subjects[:1] if TOTAL in subjects[:1] else [subject for subject in subjects if subject != TOTAL]

@@ -1,0 +1,101 @@
+"""Deciding what is news: a condition that is new or clearly worse, unless it is a side effect of one already told."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from gapwatch.core.time import HOUR
+from gapwatch.core.verdict import Severity
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.kinds import kind_of
+from gapwatch.findings.observation import Observation
+from gapwatch.incidents.incident import Condition, Incident, Told
+
+# When one part of an incident ends, the others get this long to follow, so that one recovery is one message.
+OTHERS_MAY_FOLLOW = HOUR
+SIDE_EFFECTS_MAY_FOLLOW = 3 * HOUR
+
+
+def as_condition(finding: Finding, seen: Observation, *, has_own_message: bool) -> Condition:
+    told = Told(
+        first_seen_at=seen.at,
+        severity=finding.severity,
+        counted_until=finding.counted_until or seen.until,
+        has_own_message=has_own_message,
+    )
+    return Condition(**vars(finding), told=told)
+
+
+def explanation(finding: Finding, conditions: Iterable[Condition], seen: Observation) -> Condition | None:
+    """The condition, among those that people have heard of, of which a finding is only a side effect."""
+    told = {id(episode): (episode, one) for one in conditions for episode in _told_episodes(one)}
+    found = kind_of(finding).explanation(finding, [episode for episode, _ in told.values()], seen) if told else None
+    return told[id(found)][1] if found else None
+
+
+def worsening(condition: Condition, others: Sequence[Condition], seen: Observation) -> tuple[Condition, Finding | None]:
+    """The condition with its record brought up to date, and the episode to tell of if it has become clearly worse."""
+    told = condition.told
+    relapse = next((one for one in condition.episodes[1:] if one.started_at >= told.counted_until), None)
+    turned_critical = condition.severity is Severity.CRITICAL and told.severity is Severity.WARNING
+    if not relapse and (condition.ended_at or not turned_critical):
+        return condition, None
+
+    told = replace(told, severity=Severity.CRITICAL) if turned_critical else told
+    heard = replace(told, counted_until=(relapse and relapse.ended_at) or condition.counted_until or seen.until)
+    if relapse:
+        is_explained = explanation(relapse, others, seen) is not None
+    else:
+        # With no step of its own to go by, anything wider that is critical accounts for it.
+        wider = (one for one in others if one.group == condition.group and one.subject.contains(condition.subject))
+        is_explained = any(not one.ended_at and one.told.severity is Severity.CRITICAL for one in wider if not one.day)
+        is_explained = is_explained or explanation(condition, others, seen) is not None
+    if is_explained:
+        return replace(condition, told=heard if relapse else told), None
+    relapse_at = relapse.started_at if relapse and not relapse.ended_at else None
+    heard = replace(heard, has_own_message=told.has_own_message or not relapse, relapse_at=relapse_at)
+    return replace(condition, told=heard), relapse or condition
+
+
+def good_news(incident: Incident, until: datetime) -> tuple[Incident, tuple[Finding, ...]]:
+    """An open incident with its records brought up to date, and the told episodes that have ended while it goes on."""
+    due = [(ended, at) for ended, at in _untold_ends(incident) if at <= until]
+    if not due:
+        return incident, ()
+
+    def heard(condition: Condition) -> Condition:
+        own = [episode for episode, _ in due if episode.identity == condition.identity]
+        told = replace(condition.told, relapse_at=None) if own else condition.told
+        if condition.ended_at:
+            return replace(condition, told=replace(told, is_end_told=told.is_end_told or bool(own)))
+        # The message lists what goes on. If nothing that was told does, the rest now stands by itself.
+        return replace(condition, told=replace(told, has_own_message=told.has_own_message or is_alone))
+
+    is_alone = not any(condition.told.has_own_message for condition in incident.going_on)
+    return replace(incident, findings=tuple(map(heard, incident.findings))), tuple(episode for episode, _ in due)
+
+
+def next_good_news(incident: Incident) -> datetime | None:
+    return min((at for _, at in _untold_ends(incident)), default=None)
+
+
+def _untold_ends(incident: Incident) -> list[tuple[Finding, datetime]]:
+    """Each told episode that has ended, and when to tell of that if the incident is still open."""
+    has_told_rest = any(condition.told.has_own_message for condition in incident.going_on)
+    wait = OTHERS_MAY_FOLLOW if has_told_rest else SIDE_EFFECTS_MAY_FOLLOW
+    ends: list[tuple[Finding, datetime]] = []
+    for condition in incident.findings:
+        if condition.told.is_end_told:
+            continue
+        episodes = _told_episodes(condition)[:1] if condition.ended_at else _told_episodes(condition)
+        ends += [(one, one.ended_at + wait) for one in episodes if one.ended_at and not one.day]
+    return ends
+
+
+def _told_episodes(condition: Condition) -> list[Condition]:
+    """The whole condition, if it has had a message, and the relapse that last had one."""
+    whole, *relapses = condition.episodes
+    at = condition.told.relapse_at
+    # A start may move a little as the history does.
+    last = [one for one in relapses if at and abs(one.started_at - at) <= HOUR]
+    return [whole] * condition.told.has_own_message + last[-1:]
