@@ -13,7 +13,7 @@ from benchmarks.case import Case, write_config
 from benchmarks.cases.reconcile import EXPORT
 from gapwatch.config.load import load
 from gapwatch.core.time import DAY, HOUR, to_micros
-from gapwatch.fill.entry import DUE_AFTER, Delivery, Entry, Kind, OrderKey, Status
+from gapwatch.fill.entry import DUE_AFTER, Delivery, EntryKind, EntryStatus, LedgerEntry, OrderKey
 from gapwatch.fill.ledger import Ledger
 from gapwatch.state.store import open_store
 from tests.fakes import shopify
@@ -69,7 +69,11 @@ def record_sends(config_path, missing, now):
         for order in missing:
             sent = {"sent_at": order.created_at + DUE_AFTER, "delivery": Delivery.UNCONFIRMED, "aliases": (order.id,)}
             if now - order.created_at > 3 * DAY:
-                ledger.save(Entry(order, Kind.PURCHASE, order.created_at, Status.SENT, Decimal(40), "USD", **sent))
+                ledger.save(
+                    LedgerEntry(
+                        order, EntryKind.PURCHASE, order.created_at, EntryStatus.SENT, Decimal(40), "USD", **sent
+                    )
+                )
 
 
 def cases(folder, scale, seed):

@@ -16,11 +16,11 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to leave its files.")] = Path("gapwatch-demo"),
 ) -> None:
     """Play the three failure modes on a made-up shop."""
-    from gapwatch.demo.scenario import set_stage
+    from gapwatch.demo.scenario import set_up_scenario
     from gapwatch.demo.story import Story
 
     now = datetime.now(UTC)
     with output.progress("Making up a shop"):
-        stage = set_stage(folder, now)
-        stage.shop.publish(stage.at(6, "13:00"))
-    Story(stage, now).play()
+        scenario = set_up_scenario(folder, now)
+        scenario.shop.publish(scenario.at(6, "13:00"))
+    Story(scenario, now).play()

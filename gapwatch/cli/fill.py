@@ -8,7 +8,7 @@ import typer
 from gapwatch.cli import options
 from gapwatch.core import output
 from gapwatch.core.output import Format, RowsFormat
-from gapwatch.fill.entry import Status
+from gapwatch.fill.entry import EntryStatus
 
 app = typer.Typer()
 fill = typer.Typer(
@@ -65,11 +65,11 @@ def approve(
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
-        book = controls.approve(config, controls.filling_one(config, name), datetime.now(UTC), first_use=first_use)
+        report = controls.approve(config, controls.filling_one(config, name), datetime.now(UTC), first_use=first_use)
     if output_format is Format.JSON:
-        output.print_json(view.approval_document(book))
+        output.print_json(view.approval_document(report))
     else:
-        view.print_approval(book)
+        view.print_approval(report)
 
 
 @fill.command(epilog="Example: gapwatch fill pause acme")
@@ -84,8 +84,8 @@ def pause(
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
-        book = controls.pause(config, controls.filling_one(config, name), datetime.now(UTC))
-    view.report_mode(book, output_format)
+        report = controls.pause(config, controls.filling_one(config, name), datetime.now(UTC))
+    view.report_mode(report, output_format)
 
 
 @fill.command(epilog="Example: gapwatch fill resume acme")
@@ -100,20 +100,20 @@ def resume(
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
-        book = controls.resume(config, controls.filling_one(config, name), datetime.now(UTC))
-    view.report_mode(book, output_format)
+        report = controls.resume(config, controls.filling_one(config, name), datetime.now(UTC))
+    view.report_mode(report, output_format)
 
 
 @fill.command(epilog="Example: gapwatch fill history acme --status skipped --from 2026-09-01")
 def history(
     name: options.Name = None,
     statuses: Annotated[
-        list[Status] | None,
+        list[EntryStatus] | None,
         typer.Option(
             "--status",
             metavar="STATUS",
             case_sensitive=False,
-            help=f"Only these: {', '.join(Status)}. May be repeated.",
+            help=f"Only these: {', '.join(EntryStatus)}. May be repeated.",
         ),
     ] = None,
     start: options.FromOption = None,
@@ -126,8 +126,8 @@ def history(
     from gapwatch.fill import output as view
 
     config = options.load_config(config_file)
-    book = controls.read(config, controls.filling_one(config, name), datetime.now(UTC))
-    view.report_history(book, book.only(statuses or list(Status), start, end), output_format)
+    report = controls.read(config, controls.filling_one(config, name), datetime.now(UTC))
+    view.report_history(report, report.only(statuses or list(EntryStatus), start, end), output_format)
 
 
 @fill.command(epilog="Example: gapwatch fill status acme --order '#1001'")

@@ -32,12 +32,12 @@ def recover(
     """
     from gapwatch.recover import output as view
     from gapwatch.recover import scope
-    from gapwatch.recover.run import Options
+    from gapwatch.recover.run import RecoverOptions
 
     options.require_window(start, end, incident)
     config, now = options.load_config(config_file), datetime.now(UTC)
     with output.progress("Recovering") as progress:
-        how = Options(dry_run, all_events, progress)
+        how = RecoverOptions(dry_run, all_events, progress)
         if incident:
             result = scope.of_incident(config, incident, name, now, how)
         else:

@@ -65,23 +65,23 @@ def dry_run(
     """Have the warehouse validate and price every query. Exits 1 if one fails."""
     from gapwatch.config.root import select
     from gapwatch.setup.sql import output as view
-    from gapwatch.setup.sql.run import Outcome, price_queries
+    from gapwatch.setup.sql.run import Validity, price_queries
 
     config = options.load_config(config_file, dataset, path, timezone, names[0] if names else None)
     with output.progress("Validating") as progress:
         priced = price_queries(config, select(config.watched, names), datetime.now(UTC), progress)
     if output_format is Format.JSON:
         queries = [
-            {"property": p.entry, "name": p.query, "status": p.outcome, "error": p.error, **view.cost(p.usage)}
+            {"property": p.entry, "name": p.query, "status": p.validity, "error": p.error, **view.cost(p.usage)}
             for p in priced
         ]
         output.print_json({"queries": queries})
     else:
         view.print_prices(priced)
-    outcomes = {each.outcome for each in priced}
-    if Outcome.UNKNOWN in outcomes:
+    validities = {each.validity for each in priced}
+    if Validity.UNKNOWN in validities:
         raise typer.Exit(output.EXIT_INCOMPLETE)
-    if Outcome.FAILED in outcomes:
+    if Validity.FAILED in validities:
         raise typer.Exit(output.EXIT_INCIDENT)
 
 

@@ -39,7 +39,7 @@ LEFT_BY_LAST_RUN = ("export", "analytics_recovered_123456789", "gapwatch.db*")
 
 
 @dataclass(frozen=True)
-class Stage:
+class Scenario:
     folder: Path
     config: Config
     shop: Shop
@@ -54,7 +54,7 @@ def _moment(today: date, days_ago: int, clock: str) -> datetime:
     return datetime.combine(today - days_ago * DAY, time.fromisoformat(clock), ZONE).astimezone(ZoneInfo("UTC"))
 
 
-def set_stage(folder: Path, now: datetime) -> Stage:
+def set_up_scenario(folder: Path, now: datetime) -> Scenario:
     today = now.astimezone(ZONE).date()
     outage = Window(_moment(today, 6, "14:00"), _moment(today, 6, "17:30"))
     blocked = Fault(Window(now - 99 * DAY, now), event="purchase", kept=TRACKED_SHARE)
@@ -66,7 +66,7 @@ def set_stage(folder: Path, now: datetime) -> Stage:
         records.write_log(folder / "sgtm_log.json", shop, outage.widened(2 * HOUR))
     except OSError as error:
         raise GapwatchError(f"Cannot write in {folder}: {error.strerror}.", "Give another folder.") from None
-    return Stage(folder, load(folder / "gapwatch.yaml"), shop, today, outage)
+    return Scenario(folder, load(folder / "gapwatch.yaml"), shop, today, outage)
 
 
 def _clear(folder: Path) -> None:

@@ -22,7 +22,7 @@ from gapwatch.core.progress import unreported
 from gapwatch.core.text import local_time
 from gapwatch.core.time import DAY, MINUTE
 from gapwatch.demo.reports_api import reports_api
-from gapwatch.demo.scenario import ZONE, Stage
+from gapwatch.demo.scenario import ZONE, Scenario
 from gapwatch.fill import output as fill
 from gapwatch.fill.run import run_all as run_fill
 from gapwatch.incidents import records
@@ -32,7 +32,7 @@ from gapwatch.reconcile import outcomes
 from gapwatch.reconcile import output as reconcile
 from gapwatch.recover import output as recover
 from gapwatch.recover import scope
-from gapwatch.recover.run import Options
+from gapwatch.recover.run import RecoverOptions
 from gapwatch.reports import document
 from gapwatch.reports import run as incident_report
 
@@ -43,7 +43,7 @@ BORDERS = {Tone.CRITICAL: "red", Tone.WARNING: "yellow", Tone.GOOD: "green", Ton
 
 @dataclass
 class Story:
-    stage: Stage
+    stage: Scenario
     now: datetime
 
     @property
@@ -86,7 +86,7 @@ class Story:
         assert found
         reconcile.print_one(found, None, ROWS_SHOWN)
         self._run(at, f"recover --incident {incident_id}")
-        recover.print_summary(scope.of_incident(self.config, incident_id, None, at, Options()), most=0)
+        recover.print_summary(scope.of_incident(self.config, incident_id, None, at, RecoverOptions()), most=0)
         self._run(at, f"incidents report {incident_id} --html incident.html")
         dossier = incident_report.load_dossier(self.config, incident_id, at)
         texts = incident_report.texts_to_paste(self.config, dossier)

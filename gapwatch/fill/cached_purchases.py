@@ -22,7 +22,7 @@ Row = list[Any]
 
 
 @dataclass
-class KeptPurchases:
+class CachedPurchases:
     export: Export
     memo: Memo
     today: date

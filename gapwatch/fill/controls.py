@@ -11,8 +11,8 @@ from gapwatch.config.root import Config, select, select_one
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import UsageError
 from gapwatch.core.time import Window, parse_zone
-from gapwatch.fill.entry import DUE_AFTER, Delivery, Entry, Kind, Mode, OrderKey, Status
-from gapwatch.fill.ledger import Ledger, Standing
+from gapwatch.fill.entry import DUE_AFTER, Delivery, EntryKind, EntryStatus, LedgerEntry, Mode, OrderKey
+from gapwatch.fill.ledger import FillState, Ledger
 from gapwatch.orders.matching.totals import by_currency
 from gapwatch.state.store import open_store, read_store
 
@@ -22,22 +22,22 @@ NEVER_ARRIVE = (
 
 
 @dataclass(frozen=True)
-class Book:
+class LedgerReport:
     """A property's ledger as it stands."""
 
     name: str
-    standing: Standing
+    state: FillState
     zone: tzinfo
-    entries: list[Entry]
+    entries: list[LedgerEntry]
     tracking_rate: float | None
 
     @classmethod
-    def of(cls, entry: Property, ledger: Ledger, entries: Iterable[Entry], now: datetime) -> "Book":
-        zone = parse_zone(entry.timezone or ledger.standing.zone or "UTC")
-        rate = ledger.answers.tracking_rate((ledger.standing.last_run_at or now) - DUE_AFTER)
-        return cls(entry.name, ledger.standing, zone, [each.aged(now) for each in entries], rate)
+    def of(cls, entry: Property, ledger: Ledger, entries: Iterable[LedgerEntry], now: datetime) -> "LedgerReport":
+        zone = parse_zone(entry.timezone or ledger.state.zone or "UTC")
+        rate = ledger.answers.tracking_rate((ledger.state.last_run_at or now) - DUE_AFTER)
+        return cls(entry.name, ledger.state, zone, [each.aged(now) for each in entries], rate)
 
-    def only(self, statuses: Collection[Status], start: str | None, end: str | None) -> list[Entry]:
+    def only(self, statuses: Collection[EntryStatus], start: str | None, end: str | None) -> list[LedgerEntry]:
         """`start` and `end` are as the user typed them."""
         window = Window.parse(start or "1971-01-01", end or "2199-01-01", self.zone)
         return [entry for entry in self.entries if entry.status in statuses and entry.at in window]
@@ -45,32 +45,32 @@ class Book:
     @property
     def why(self) -> str:
         """Why it is in its mode."""
-        if self.standing.mode is Mode.DRY_RUN:
+        if self.state.mode is Mode.DRY_RUN:
             return "nothing is sent until `gapwatch fill approve`"
-        return self.standing.paused_because or "approved with `gapwatch fill approve`"
+        return self.state.paused_because or "approved with `gapwatch fill approve`"
 
     @property
-    def counts(self) -> dict[Status, int]:
-        return dict.fromkeys(Status, 0) | Counter(entry.status for entry in self.entries)
+    def counts(self) -> dict[EntryStatus, int]:
+        return dict.fromkeys(EntryStatus, 0) | Counter(entry.status for entry in self.entries)
 
     @property
-    def planned(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.status is Status.PLANNED]
+    def planned(self) -> list[LedgerEntry]:
+        return [entry for entry in self.entries if entry.status is EntryStatus.PLANNED]
 
     @property
-    def needing_first_use(self) -> list[Entry]:
-        return list(filter(self.standing.may_predate, self.planned))
+    def needing_first_use(self) -> list[LedgerEntry]:
+        return list(filter(self.state.may_predate, self.planned))
 
     @property
     def restored(self) -> dict[str, Decimal]:
         """The value of the purchases that were sent, less those known to be doubled or never to have arrived."""
         arrived = (entry for entry in self.entries if entry.delivery not in (None, Delivery.NOT_IN_EXPORT))
-        return revenue(entry for entry in arrived if entry.status is Status.SENT)
+        return revenue(entry for entry in arrived if entry.status is EntryStatus.SENT)
 
 
-def revenue(entries: Iterable[Entry]) -> dict[str, Decimal]:
+def revenue(entries: Iterable[LedgerEntry]) -> dict[str, Decimal]:
     """Of the purchases among them, by currency."""
-    return by_currency((entry.currency, entry.value) for entry in entries if entry.kind is Kind.PURCHASE)
+    return by_currency((entry.currency, entry.value) for entry in entries if entry.kind is EntryKind.PURCHASE)
 
 
 def filling(config: Config, names: list[str] | None) -> list[Property]:
@@ -99,41 +99,43 @@ def settings_of(entry: Property) -> Fill:
     return entry.fill
 
 
-def approve(config: Config, entry: Property, now: datetime, *, first_use: bool = False) -> Book:
+def approve(config: Config, entry: Property, now: datetime, *, first_use: bool = False) -> LedgerReport:
     """End the dry run. `first_use` is the user's word that no earlier ledger has sent anything."""
     with open_store(config) as store:
         ledger = Ledger.open(store.db, entry, now)
-        ledger.update(approved_at=ledger.standing.approved_at or now, first_use=ledger.standing.first_use or first_use)
-        return Book.of(entry, ledger, ledger.entries(), now)
+        ledger.update(approved_at=ledger.state.approved_at or now, first_use=ledger.state.first_use or first_use)
+        return LedgerReport.of(entry, ledger, ledger.entries(), now)
 
 
-def pause(config: Config, entry: Property, now: datetime) -> Book:
+def pause(config: Config, entry: Property, now: datetime) -> LedgerReport:
     with open_store(config) as store:
         ledger = Ledger.open(store.db, entry, now)
-        ledger.update(paused_because=ledger.standing.paused_because or "someone ran `gapwatch fill pause`")
-        return Book.of(entry, ledger, (), now)
+        ledger.update(paused_because=ledger.state.paused_because or "someone ran `gapwatch fill pause`")
+        return LedgerReport.of(entry, ledger, (), now)
 
 
-def resume(config: Config, entry: Property, now: datetime) -> Book:
+def resume(config: Config, entry: Property, now: datetime) -> LedgerReport:
     """Back to the mode before the pause, which may be the dry run."""
     with open_store(config) as store:
         ledger = Ledger.open(store.db, entry, now)
-        if ledger.standing.paused_because:
+        if ledger.state.paused_because:
             ledger.update(paused_because=None, resumed_at=now)
-        return Book.of(entry, ledger, (), now)
+        return LedgerReport.of(entry, ledger, (), now)
 
 
-def read(config: Config, entry: Property, now: datetime) -> Book:
+def read(config: Config, entry: Property, now: datetime) -> LedgerReport:
     with read_store(config) as store:
         ledger = Ledger.open(store.db, entry, now)
-        return Book.of(entry, ledger, ledger.entries(), now)
+        return LedgerReport.of(entry, ledger, ledger.entries(), now)
 
 
-def look_up(config: Config, entry: Property, text: str, now: datetime) -> tuple[Book, tuple[OrderKey, str] | None]:
+def look_up(
+    config: Config, entry: Property, text: str, now: datetime
+) -> tuple[LedgerReport, tuple[OrderKey, str] | None]:
     """The entries of the order with this name or ID, and its answer if `fill` has one."""
     text = text.strip().encode(errors="replace").decode()
     with read_store(config) as store:
         ledger = Ledger.open(store.db, entry, now)
-        book = Book.of(entry, ledger, ledger.named(text), now)
-        listed = [(each.order, each.answer) for each in book.entries if each.kind is Kind.PURCHASE]
-        return book, listed[-1] if listed else ledger.answers.find(text)
+        report = LedgerReport.of(entry, ledger, ledger.named(text), now)
+        listed = [(each.order, each.answer) for each in report.entries if each.kind is EntryKind.PURCHASE]
+        return report, listed[-1] if listed else ledger.answers.find(text)

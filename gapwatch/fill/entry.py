@@ -24,24 +24,24 @@ class Mode(StrEnum):
     PAUSED = "paused"
 
 
-class Kind(StrEnum):
+class EntryKind(StrEnum):
     PURCHASE = "purchase"
     REFUND = "refund"
     CANCELLATION = "cancellation"
 
     @property
     def event_name(self) -> str:
-        return "purchase" if self is Kind.PURCHASE else "refund"
+        return "purchase" if self is EntryKind.PURCHASE else "refund"
 
 
-class Status(StrEnum):
+class EntryStatus(StrEnum):
     PLANNED = "planned"
     SENT = "sent"
     SKIPPED = "skipped"
     FAILED = "failed"
 
 
-class Reason(StrEnum):
+class FillReason(StrEnum):
     DECLINED = "declined"
     NO_CONSENT = "no_consent"
     TOO_OLD = "too_old"
@@ -57,18 +57,18 @@ class Reason(StrEnum):
 
 
 REASON_TEXTS = {
-    Reason.DECLINED: "the buyer declined analytics",
-    Reason.NO_CONSENT: "no confirmed consent ({})",
-    Reason.TOO_OLD: "older than 70 hours",
-    Reason.MAYBE_TRACKED: "may be a purchase that GA4 has with no ID",
-    Reason.REFUND_IN_GA4: "refund already in GA4",
-    Reason.NO_PURCHASE: "no purchase in GA4, so no refund needed",
-    Reason.COUNTED_TWICE: "counted twice: the shop's tag tracked it later",
-    Reason.IN_APP: "in-app checkout ({})",
-    Reason.CHANNEL: "other channel ({})",
-    Reason.RENEWAL_SAME_USER: "subscription renewal, as the first order's customer",
-    Reason.RENEWAL_SEPARATE_USER: "subscription renewal, as a separate user",
-    Reason.VALIDATION_ONLY: "validation only (development store)",
+    FillReason.DECLINED: "the buyer declined analytics",
+    FillReason.NO_CONSENT: "no confirmed consent ({})",
+    FillReason.TOO_OLD: "older than 70 hours",
+    FillReason.MAYBE_TRACKED: "may be a purchase that GA4 has with no ID",
+    FillReason.REFUND_IN_GA4: "refund already in GA4",
+    FillReason.NO_PURCHASE: "no purchase in GA4, so no refund needed",
+    FillReason.COUNTED_TWICE: "counted twice: the shop's tag tracked it later",
+    FillReason.IN_APP: "in-app checkout ({})",
+    FillReason.CHANNEL: "other channel ({})",
+    FillReason.RENEWAL_SAME_USER: "subscription renewal, as the first order's customer",
+    FillReason.RENEWAL_SEPARATE_USER: "subscription renewal, as a separate user",
+    FillReason.VALIDATION_ONLY: "validation only (development store)",
 }
 
 
@@ -104,17 +104,17 @@ class OrderKey:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LedgerEntry:
     """One event that GA4 lacked, and what was done about it."""
 
     order: OrderKey
-    kind: Kind
+    kind: EntryKind
     # The event's own time.
     at: datetime
-    status: Status
+    status: EntryStatus
     value: Decimal
     currency: str
-    reason: Reason | None = None
+    reason: FillReason | None = None
     # The country or app that the reason names.
     detail: str | None = None
     # Why it failed.
@@ -135,7 +135,7 @@ class Entry:
 
     @property
     def label(self) -> str:
-        return self.order.name if self.kind is Kind.PURCHASE else f"{self.order.name} ({self.kind})"
+        return self.order.name if self.kind is EntryKind.PURCHASE else f"{self.order.name} ({self.kind})"
 
     @property
     def why(self) -> str | None:
@@ -145,14 +145,16 @@ class Entry:
     def answer(self) -> str:
         return f"{self.status}: {self.why}" if self.why else self.status
 
-    def skipped(self, reason: Reason | None, detail: str | None = None) -> "Entry":
-        return replace(self, status=Status.SKIPPED, reason=reason, detail=detail, aliases=())
+    def skipped(self, reason: FillReason | None, detail: str | None = None) -> "LedgerEntry":
+        return replace(self, status=EntryStatus.SKIPPED, reason=reason, detail=detail, aliases=())
 
-    def aged(self, now: datetime) -> "Entry":
+    def aged(self, now: datetime) -> "LedgerEntry":
         """A planned entry is skipped once it is too old to send."""
-        return self.skipped(Reason.TOO_OLD) if self.status is Status.PLANNED and now - self.at > OLDEST else self
+        return (
+            self.skipped(FillReason.TOO_OLD) if self.status is EntryStatus.PLANNED and now - self.at > OLDEST else self
+        )
 
-    def is_same_event(self, other: "Entry") -> bool:
+    def is_same_event(self, other: "LedgerEntry") -> bool:
         if self.kind is not other.kind or not self.order.may_be(other.order):
             return False
-        return self.kind is not Kind.REFUND or self.refund_id == other.refund_id or self.at == other.at
+        return self.kind is not EntryKind.REFUND or self.refund_id == other.refund_id or self.at == other.at

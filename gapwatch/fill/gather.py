@@ -10,12 +10,12 @@ from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress
 from gapwatch.core.time import DAY, HOUR, Window, from_micros
-from gapwatch.fill.cached_purchases import KeptPurchases
+from gapwatch.fill.cached_purchases import CachedPurchases
 from gapwatch.fill.controls import settings_of
-from gapwatch.fill.entry import DUE_AFTER, OLDEST, Entry, OrderKey, Reason
-from gapwatch.fill.previous_run import LONGEST_LOOK_BACK, Earlier
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, FillReason, LedgerEntry, OrderKey
+from gapwatch.fill.previous_run import LONGEST_LOOK_BACK, PreviousRun
 from gapwatch.fill.rules import arrivals
-from gapwatch.fill.rules.proof import ExportDay, Proof, Reported
+from gapwatch.fill.rules.proof import ExportDay, Proof, ReportedPurchases
 from gapwatch.fill.rules.reversals import reversals_of
 from gapwatch.fill.shopify import is_development_store
 from gapwatch.ga4.api import Analytics
@@ -34,7 +34,7 @@ ENOUGH_TO_LEARN = 10
 
 
 @dataclass(frozen=True)
-class Audit:
+class SendLookup:
     """The export's events that bear on the sends that are due to be looked for."""
 
     entry_ids: Set[int | None]
@@ -43,13 +43,13 @@ class Audit:
 
 
 @dataclass(frozen=True)
-class Seen:
+class Observations:
     since: datetime
     # The span whose purchases ought to match the orders.
     compared: Window
     matching: Matching
     proof: Proof
-    audit: Audit
+    send_lookup: SendLookup
     is_development_store: bool
     errors: list[GapwatchError]
 
@@ -59,63 +59,67 @@ def has_details(entry: Property) -> bool:
     return not orders_of(entry).has("shopify") or settings_of(entry).renewals is Renewals.FIRST_CUSTOMER
 
 
-def gather(config: Config, entry: Property, now: datetime, earlier: Earlier, progress: Progress) -> Seen:
+def gather(config: Config, entry: Property, now: datetime, previous: PreviousRun, progress: Progress) -> Observations:
     source = f"fill {entry.place}"
     with open_cache(config) as cache:
         memo = Memo(cache.load(source))
         try:
-            return _gather(config, entry, now, earlier, memo, progress)
+            return _gather(config, entry, now, previous, memo, progress)
         finally:
             cache.save(source, memo.changed)
 
 
-def _gather(config: Config, entry: Property, now: datetime, earlier: Earlier, memo: Memo, progress: Progress) -> Seen:
+def _gather(
+    config: Config, entry: Property, now: datetime, previous: PreviousRun, memo: Memo, progress: Progress
+) -> Observations:
     # The order matters. Purchases are no older than the evidence that they are whole, and orders than purchases.
     export = open_export(config, entry)
-    tally = Tally(export, (), now, entry.max_bytes_billed, memo, progress=progress)
-    days = tally.days(Window(earlier.since, now).widened(DAY).days(UTC))
+    counter = Tally(export, (), now, entry.max_bytes_billed, memo, progress=progress)
+    days = counter.days(Window(previous.since, now).widened(DAY).days(UTC))
     zone = find_zone(config, entry, lambda: [day.counts for day in days], memo).info
     whole = {
         day.shard.day: ExportDay(day.shard.is_daily, day.counts.newest)
         for day in days
         if day.counts.newest and day.short_daily_events is None
     }
-    kept = KeptPurchases(export, memo, now.astimezone(zone).date(), progress)
-    covered, purchases = _recent_purchases(kept, Window(earlier.since - HOUR, now), zone)
+    cached = CachedPurchases(export, memo, now.astimezone(zone).date(), progress)
+    covered, purchases = _recent_purchases(cached, Window(previous.since - HOUR, now), zone)
     settings = settings_of(entry)
-    book = read_orders(
+    fetched = read_orders(
         config, entry, covered, zone, now, margin=HOUR, with_details=has_details(entry), progress=progress
     )
-    orders = book.orders
+    orders = fetched.orders
     if settings.refunds or settings.cancellations:
-        orders += read_reversed_orders(config, entry, earlier.since, zone, now)
+        orders += read_reversed_orders(config, entry, previous.since, zone, now)
         orders = list({OrderKey.of(order): order for order in orders}.values())
     matching = match(orders, purchases)
     undone = [found.order for found in matching.matches if reversals_of(found.order, settings)]
-    if older := _older_purchases(kept, undone, covered, zone):
+    if older := _older_purchases(cached, undone, covered, zone):
         purchases += older
         matching = match(orders, purchases)
-    if entry.sgtm and (declined := _declined_in_hits(config, entry, matching, earlier, now, progress)):
+    if entry.sgtm and (declined := _declined_in_hits(config, entry, matching, previous, now, progress)):
         matching = match([replace(o, consent=Consent.DENIED) if o.name in declined else o for o in orders], purchases)
-    proof = Proof(now, zone, whole, not export.listing.daily, earlier.incidents)
+    proof = Proof(now, zone, whole, not export.listing.daily, previous.incidents)
     errors = []
     if entry.ga4_api:
         try:
-            proof = _with_reports(Analytics(config.endpoints, entry), proof, matching, purchases, earlier.since)
+            proof = _with_reports(Analytics(config.endpoints, entry), proof, matching, purchases, previous.since)
         except GapwatchError as error:
             errors.append(error)
-    looked_for = _audit(kept, earlier.entries, now, zone)
+    looked_for = _look_up_sends(cached, previous.entries, now, zone)
     # A copy of the orders may begin late. One that ends early is out of date, and its purchases since count against it.
-    compared = Window(max(covered.start, (book.covered or covered).start), now)
-    return Seen(earlier.since, compared, matching, proof, looked_for, is_development_store(config, entry), errors)
+    compared = Window(max(covered.start, (fetched.covered or covered).start), now)
+    return Observations(
+        previous.since, compared, matching, proof, looked_for, is_development_store(config, entry), errors
+    )
 
 
-def _recent_purchases(kept: KeptPurchases, window: Window, zone: tzinfo) -> tuple[Window, list[Purchase]]:
+def _recent_purchases(cached: CachedPurchases, window: Window, zone: tzinfo) -> tuple[Window, list[Purchase]]:
     """The window, reaching back further if it teaches too little of the tag, and its purchases."""
-    purchases = kept.of(window.days(zone))
+    purchases = cached.of(window.days(zone))
     if len(_tagged_times(purchases, window)) < ENOUGH_TO_LEARN:
         month = Window(min(window.start, window.end - LONGEST_LOOK_BACK), window.end)
-        purchases = kept.of(month.days(zone))
+        purchases = cached.of(month.days(zone))
         window = Window(min([window.start, *_tagged_times(purchases, month)[-ENOUGH_TO_LEARN:]]), window.end)
     return window, [purchase for purchase in purchases if purchase.at >= window.start]
 
@@ -125,7 +129,7 @@ def _tagged_times(purchases: Sequence[Purchase], window: Window) -> list[datetim
     return sorted(times.values())
 
 
-def _older_purchases(kept: KeptPurchases, undone: Sequence[Order], covered: Window, zone: tzinfo) -> list[Purchase]:
+def _older_purchases(cached: CachedPurchases, undone: Sequence[Order], covered: Window, zone: tzinfo) -> list[Purchase]:
     """The purchases and earlier refunds of old orders that have just been refunded or cancelled."""
     old = [order for order in undone if order.created_at < covered.start + HOUR]
     moments = [
@@ -136,16 +140,16 @@ def _older_purchases(kept: KeptPurchases, undone: Sequence[Order], covered: Wind
     ]
     days = {day for moment in moments for day in Window(moment, moment).widened(HOUR).days(zone)}
     ids = {text for order in old for text in spellings(order).values()}
-    return [purchase for purchase in kept.of(sorted(days), ids) if purchase.at < covered.start]
+    return [purchase for purchase in cached.of(sorted(days), ids) if purchase.at < covered.start]
 
 
 def _declined_in_hits(
-    config: Config, entry: Property, matching: Matching, earlier: Earlier, now: datetime, progress: Progress
+    config: Config, entry: Property, matching: Matching, previous: PreviousRun, now: datetime, progress: Progress
 ) -> set[str]:
     """The names of the orders that might be sent, but whose purchase hit said that analytics was denied."""
-    from gapwatch.sgtm.read import Logs
+    from gapwatch.sgtm.read import SgtmLogs
 
-    settled = {each.order.name for each in earlier.entries if each.sent_at or each.reason is Reason.DECLINED}
+    settled = {each.order.name for each in previous.entries if each.sent_at or each.reason is FillReason.DECLINED}
     orders = [
         found.order
         for found in matching.matches
@@ -155,7 +159,7 @@ def _declined_in_hits(
     if not orders:
         return set()
     times = [order.created_at for order in orders]
-    logs = Logs(config, entry, Window(min(times), max(times)).widened(NEAR), now, progress)
+    logs = SgtmLogs(config, entry, Window(min(times), max(times)).widened(NEAR), now, progress)
     hits = [
         Purchase(from_micros(hit.micros), transaction_ids(str(hit.params.get("transaction_id", ""))))
         for hit in logs.events(only="purchase")
@@ -173,14 +177,16 @@ def _with_reports(
     ids = analytics.transaction_ids(first, last)
     # An hour that the clocks repeat is taken as the earlier one.
     starts = (hour.replace(tzinfo=proof.zone).astimezone(UTC) for hour, events in hours.by_hour().items() if events)
-    reported = Reported(ids.counts, max((at for at in starts if at <= proof.now), default=None), ids.is_partial)
+    reported = ReportedPurchases(
+        ids.counts, max((at for at in starts if at <= proof.now), default=None), ids.is_partial
+    )
     matches = (found for found in matching.matches if found.order.created_at in asked)
     days = reported.trusted_days(matches, (each for each in purchases if each.at in asked), proof.zone)
     return replace(proof, reported=reported, api_days=days)
 
 
-def _audit(kept: KeptPurchases, entries: Sequence[Entry], now: datetime, zone: tzinfo) -> Audit:
+def _look_up_sends(cached: CachedPurchases, entries: Sequence[LedgerEntry], now: datetime, zone: tzinfo) -> SendLookup:
     due = [entry for entry in entries if arrivals.is_due(entry, now)]
     days = Window(min(entry.at for entry in due) - HOUR, now).days(zone) if due else []
-    events = kept.of(days, {text for entry in due for text in entry.aliases})
-    return Audit({entry.id for entry in due}, events, set(kept.export.listing.days))
+    events = cached.of(days, {text for entry in due for text in entry.aliases})
+    return SendLookup({entry.id for entry in due}, events, set(cached.export.listing.days))

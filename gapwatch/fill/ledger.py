@@ -13,13 +13,23 @@ from typing import Any, Self
 
 from gapwatch.config.watched import Property
 from gapwatch.core.time import EPOCH, from_micros, to_micros
-from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, Entry, Kind, Mode, OrderKey, Reason, Status
+from gapwatch.fill.entry import (
+    DUE_AFTER,
+    OLDEST,
+    Delivery,
+    EntryKind,
+    EntryStatus,
+    FillReason,
+    LedgerEntry,
+    Mode,
+    OrderKey,
+)
 from gapwatch.fill.ledger_answers import Answers
 from gapwatch.state.fill_sends import SAME_PROPERTY, property_ids
 
 
 @dataclass(frozen=True)
-class Standing:
+class FillState:
     """A row of `fill_ledgers`."""
 
     id: int
@@ -42,16 +52,16 @@ class Standing:
             return Mode.PAUSED
         return Mode.SENDING if self.approved_at else Mode.DRY_RUN
 
-    def may_predate(self, entry: Entry) -> bool:
+    def may_predate(self, entry: LedgerEntry) -> bool:
         """Whether a lost ledger could have sent the event before this one was created."""
         return not self.first_use and self.created_at - entry.at >= DUE_AFTER
 
 
 class Ledger:
-    def __init__(self, db: sqlite3.Connection, standing: Standing) -> None:
+    def __init__(self, db: sqlite3.Connection, state: FillState) -> None:
         self.db = db
-        self.standing = standing
-        self.answers = Answers(db, standing.id)
+        self.state = state
+        self.answers = Answers(db, state.id)
 
     @classmethod
     def find(cls, db: sqlite3.Connection, entry: Property) -> Self | None:
@@ -64,7 +74,7 @@ class Ledger:
                ORDER BY property_id IS NOT :property_id, id LIMIT 1""",
             property_ids(entry),
         )
-        return cls(db, Standing(**rows[0])) if rows else None
+        return cls(db, FillState(**rows[0])) if rows else None
 
     @classmethod
     def open(cls, db: sqlite3.Connection, entry: Property, now: datetime) -> Self:
@@ -72,30 +82,30 @@ class Ledger:
         if (ledger := cls.find(db, entry)) is None:
             _write(db, "fill_ledgers", property_ids(entry) | {"created_at": now})
             return cls.open(db, entry, now)
-        ledger.update(property_id=entry.known_id or ledger.standing.property_id, measurement_id=entry.measurement_id)
+        ledger.update(property_id=entry.known_id or ledger.state.property_id, measurement_id=entry.measurement_id)
         return ledger
 
     def update(self, **changes: Any) -> None:
-        standing = replace(self.standing, **changes)
-        if standing != self.standing:
-            _write(self.db, "fill_ledgers", asdict(standing))
-            self.standing = standing
+        state = replace(self.state, **changes)
+        if state != self.state:
+            _write(self.db, "fill_ledgers", asdict(state))
+            self.state = state
 
-    def entries(self, since: datetime = EPOCH) -> list[Entry]:
+    def entries(self, since: datetime = EPOCH) -> list[LedgerEntry]:
         """By the events' own time, oldest first."""
         return self._entries("ledger_id = :id AND at >= :since", since=to_micros(since))
 
-    def planned(self) -> list[Entry]:
-        return self._entries("ledger_id = :id AND status = :status", status=Status.PLANNED)
+    def planned(self) -> list[LedgerEntry]:
+        return self._entries("ledger_id = :id AND status = :status", status=EntryStatus.PLANNED)
 
-    def sent_since(self, since: datetime) -> list[Entry]:
+    def sent_since(self, since: datetime) -> list[LedgerEntry]:
         return self._entries(
             "ledger_id = :id AND at >= :dated AND sent_at >= :since",
             since=to_micros(since),
             dated=to_micros(since - OLDEST),
         )
 
-    def entries_of(self, order: OrderKey) -> list[Entry]:
+    def entries_of(self, order: OrderKey) -> list[LedgerEntry]:
         """Whatever their age, with the sends of any other ledger for the same GA4 property."""
         found = self._entries(
             f"""(order_name = :name OR order_id = :order_id)
@@ -105,45 +115,45 @@ class Ledger:
         )
         return [entry for entry in found if entry.order.may_be(order)]
 
-    def save(self, entry: Entry) -> Entry:
-        row = {name: getattr(entry, name) for name in Entry.__slots__ if name != "order"}
+    def save(self, entry: LedgerEntry) -> LedgerEntry:
+        row = {name: getattr(entry, name) for name in LedgerEntry.__slots__ if name != "order"}
         row |= {"order_id": entry.order.id, "order_name": entry.order.name, "order_at": entry.order.created_at}
         row |= {"value": str(entry.value), "aliases": json.dumps(entry.aliases)}
         if entry.id is None:
-            row["ledger_id"] = self.standing.id
-        if entry.kind is Kind.PURCHASE:
+            row["ledger_id"] = self.state.id
+        if entry.kind is EntryKind.PURCHASE:
             self.answers.put([(entry.order, entry.answer)])
         return replace(entry, id=_write(self.db, "fill_entries", row))
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: LedgerEntry) -> None:
         self.db.execute("DELETE FROM fill_entries WHERE id = ? AND sent_at IS NULL", (entry.id,))
 
     def forget_aliases(self, sent_before: datetime) -> None:
         """They are most of an entry's size, and serve only to find it in the export."""
         self.db.execute(
             "UPDATE fill_entries SET aliases = '[]' WHERE ledger_id = ? AND sent_at < ? AND aliases != '[]'",
-            (self.standing.id, to_micros(sent_before)),
+            (self.state.id, to_micros(sent_before)),
         )
 
-    def named(self, text: str) -> list[Entry]:
+    def named(self, text: str) -> list[LedgerEntry]:
         """The entries of the order with this ID or name. The name's # may be left out."""
         return self._entries("ledger_id = :id AND (order_name IN (:text, '#' || :text) OR order_id = :text)", text=text)
 
     def subscribers(self) -> dict[str, str]:
         """The client ID of each subscriber's first order, by `Order.customer_key`."""
         query = "SELECT customer_key, client_id FROM fill_subscribers WHERE ledger_id = ?"
-        return dict(self.db.execute(query, (self.standing.id,)))
+        return dict(self.db.execute(query, (self.state.id,)))
 
     def note_subscriber(self, customer_key: str, client_id: str | None) -> None:
         """The first client ID stands, until None, for a buyer who has declined, erases it."""
-        key = (self.standing.id, customer_key)
+        key = (self.state.id, customer_key)
         if client_id:
             self.db.execute("INSERT OR IGNORE INTO fill_subscribers VALUES (?, ?, ?)", (*key, client_id))
         else:
             self.db.execute("DELETE FROM fill_subscribers WHERE ledger_id = ? AND customer_key = ?", key)
 
-    def _entries(self, condition: str, **values: Any) -> list[Entry]:
-        ids = {name: getattr(self.standing, name) for name in ("id", "property_id", "measurement_id")}
+    def _entries(self, condition: str, **values: Any) -> list[LedgerEntry]:
+        ids = {name: getattr(self.state, name) for name in ("id", "property_id", "measurement_id")}
         return list(
             map(_entry, _select(self.db, f"SELECT * FROM fill_entries WHERE {condition} ORDER BY at, id", ids | values))
         )
@@ -168,16 +178,16 @@ def _write(db: sqlite3.Connection, table: str, row: Mapping[str, Any]) -> int | 
     return int(row["id"])
 
 
-def _entry(row: dict[str, Any]) -> Entry:
+def _entry(row: dict[str, Any]) -> LedgerEntry:
     del row["ledger_id"]
     order = OrderKey(row.pop("order_id"), row.pop("order_name"), row.pop("order_at"))
     typed: dict[str, Any] = {
-        "kind": Kind(row["kind"]),
-        "status": Status(row["status"]),
+        "kind": EntryKind(row["kind"]),
+        "status": EntryStatus(row["status"]),
         "value": Decimal(row["value"]),
-        "reason": row["reason"] and Reason(row["reason"]),
+        "reason": row["reason"] and FillReason(row["reason"]),
         "has_consent": bool(row["has_consent"]),
         "aliases": tuple(json.loads(row["aliases"])),
         "delivery": row["delivery"] and Delivery(row["delivery"]),
     }
-    return Entry(order, **row | typed)
+    return LedgerEntry(order, **row | typed)

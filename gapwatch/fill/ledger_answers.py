@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from gapwatch.core.time import DAY, from_micros, to_micros
-from gapwatch.fill.entry import TRACKED, OrderKey, Status
+from gapwatch.fill.entry import TRACKED, EntryStatus, OrderKey
 
 KEEP = 14 * DAY
-IS_JUDGED = " OR ".join(f"answer LIKE '{word}%'" for word in (TRACKED, *Status))
+IS_JUDGED = " OR ".join(f"answer LIKE '{word}%'" for word in (TRACKED, *EntryStatus))
 
 
 class Answers:

@@ -13,7 +13,7 @@ VALIDATION_ATTEMPTS = 3
 LONGEST_MESSAGE = 500
 
 
-class Measurement:
+class MeasurementProtocol:
     def __init__(self, endpoint: str, measurement_id: str, api_secret: SecretStr) -> None:
         self._endpoint = endpoint
         self._credentials = {"measurement_id": measurement_id, "api_secret": api_secret.get_secret_value()}

@@ -9,11 +9,11 @@ from gapwatch.core import output
 from gapwatch.core.logs import log
 from gapwatch.core.output import Format, RowsFormat
 from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
-from gapwatch.fill.controls import NEVER_ARRIVE, Book, revenue
-from gapwatch.fill.entry import Entry, Kind, Mode, OrderKey, Status
+from gapwatch.fill.controls import NEVER_ARRIVE, LedgerReport, revenue
+from gapwatch.fill.entry import EntryKind, EntryStatus, LedgerEntry, Mode, OrderKey
 
 if TYPE_CHECKING:
-    from gapwatch.fill.run import Run
+    from gapwatch.fill.run import FillRun
 
 Document = dict[str, Any]
 
@@ -38,87 +38,87 @@ MOST_HISTORY_ROWS = 1000
 NO_RECORD = "unknown: fill has no record of it. It keeps listed orders for good, and other orders for 14 days"
 
 
-def _row(book: Book, entry: Entry) -> tuple[object, ...]:
+def _row(report: LedgerReport, entry: LedgerEntry) -> tuple[object, ...]:
     """In the order of COLUMNS."""
-    at, sent_at = entry.at.astimezone(book.zone), entry.sent_at and entry.sent_at.astimezone(book.zone)
+    at, sent_at = entry.at.astimezone(report.zone), entry.sent_at and entry.sent_at.astimezone(report.zone)
     what = (entry.label, entry.kind, entry.status, entry.why, entry.reason, entry.order.id, at)
     return (*what, entry.value, entry.currency, entry.transaction_id, entry.has_consent, sent_at, entry.delivery)
 
 
-def _documents(book: Book, entries: Sequence[Entry]) -> list[Document]:
-    return [dict(zip(COLUMNS, _row(book, entry), strict=True)) for entry in entries]
+def _documents(report: LedgerReport, entries: Sequence[LedgerEntry]) -> list[Document]:
+    return [dict(zip(COLUMNS, _row(report, entry), strict=True)) for entry in entries]
 
 
-def _mode_document(book: Book) -> Document:
-    standing = book.standing
-    return {"property": book.name, "mode": standing.mode, "why": book.why, "warnings": _warnings(book)}
+def _mode_document(report: LedgerReport) -> Document:
+    state = report.state
+    return {"property": report.name, "mode": state.mode, "why": report.why, "warnings": _warnings(report)}
 
 
-def _print_mode(book: Book) -> None:
-    output.say(f"{book.name}: {book.standing.mode.replace('_', ' ')} ({book.why}).", "bold")
+def _print_mode(report: LedgerReport) -> None:
+    output.say(f"{report.name}: {report.state.mode.replace('_', ' ')} ({report.why}).", "bold")
 
 
-def _print_entries(book: Book, entries: Sequence[Entry], most: int) -> None:
+def _print_entries(report: LedgerReport, entries: Sequence[LedgerEntry], most: int) -> None:
     rows = [
-        (e.label, short_time(e.at, book.zone), money(e.value, e.currency), e.status, e.why or "")
+        (e.label, short_time(e.at, report.zone), money(e.value, e.currency), e.status, e.why or "")
         for e in entries[-most:]
     ]
     if rows:
         output.print_table(("Order", "Time", "Value", "Status", "Reason"), rows, right=("Value",))
     if len(entries) > most:
-        command = f"gapwatch fill history {quote(book.name)} --format csv"
+        command = f"gapwatch fill history {quote(report.name)} --format csv"
         output.say(f"The latest {most:,} of {len(entries):,}; `{command}` has them all.", "dim")
 
 
-def _warnings(book: Book) -> list[str]:
-    standing, warnings = book.standing, []
-    if standing.held_because:
-        warnings.append(f"Nothing can be sent: {standing.held_because}. Sending resumes by itself.")
-    if standing.sends_unseen:
+def _warnings(report: LedgerReport) -> list[str]:
+    state, warnings = report.state, []
+    if state.held_because:
+        warnings.append(f"Nothing can be sent: {state.held_because}. Sending resumes by itself.")
+    if state.sends_unseen:
         warnings.append(f"The latest sends never showed up in the export. {NEVER_ARRIVE}")
-    if standing.mode is Mode.SENDING and (older := book.needing_first_use):
+    if state.mode is Mode.SENDING and (older := report.needing_first_use):
         warnings.append(
             f"Not sending {counted(len(older), 'planned event')} from over 26 hours before this ledger was created: "
             "a lost ledger may have sent them. If there was none, run "
-            f"`gapwatch fill approve {quote(book.name)} --first-use`."
+            f"`gapwatch fill approve {quote(report.name)} --first-use`."
         )
     return warnings
 
 
-def _warn(book: Book) -> None:
-    for warning in _warnings(book):
-        log.warning("%s: %s", book.name, warning)
+def _warn(report: LedgerReport) -> None:
+    for warning in _warnings(report):
+        log.warning("%s: %s", report.name, warning)
 
 
-def log_troubles(run: "Run") -> None:
-    if run.book:
-        _warn(run.book)
+def log_troubles(run: "FillRun") -> None:
+    if run.report:
+        _warn(run.report)
     for error in run.errors:
         log.error("%s: %s", run.name, error)
 
 
-def run_document(run: "Run") -> Document:
+def run_document(run: "FillRun") -> Document:
     error = "\n".join(map(str, run.errors)) or None
-    if run.book is None:
+    if run.report is None:
         return {"property": run.name, "mode": None, "error": error, "entries": []}
     changed = {entry.id for entry in run.changed}
-    pairs = zip(run.book.entries, _documents(run.book, run.book.entries), strict=True)
+    pairs = zip(run.report.entries, _documents(run.report, run.report.entries), strict=True)
     entries = [document | {"changed": entry.id in changed} for entry, document in pairs]
-    return _mode_document(run.book) | {"error": error, "waiting": dict(run.waiting), "entries": entries}
+    return _mode_document(run.report) | {"error": error, "waiting": dict(run.waiting), "entries": entries}
 
 
-def print_run(run: "Run", most: int = MOST_ROWS) -> None:
+def print_run(run: "FillRun", most: int = MOST_ROWS) -> None:
     """Where they do not all fit, skipped orders are only counted, so that they hide none that is to be sent."""
-    if run.book is None:
+    if run.report is None:
         return
-    _print_mode(run.book)
-    skipped = [entry for entry in run.changed if entry.status is Status.SKIPPED] if len(run.changed) > most else []
+    _print_mode(run.report)
+    skipped = [entry for entry in run.changed if entry.status is EntryStatus.SKIPPED] if len(run.changed) > most else []
     _print_entries(
-        run.book, [entry for entry in run.changed if not skipped or entry.status is not Status.SKIPPED], most
+        run.report, [entry for entry in run.changed if not skipped or entry.status is not EntryStatus.SKIPPED], most
     )
     counts = Counter(entry.status for entry in run.changed)
     if counts or not run.errors:
-        news = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
+        news = ", ".join(f"{counts[status]:,} {status}" for status in EntryStatus if counts[status])
         output.say(f"This run: {news or 'nothing new'}.")
     for why, orders in Counter(entry.why for entry in skipped).most_common():
         output.say(f"  {orders:,} skipped: {why}.")
@@ -126,73 +126,73 @@ def print_run(run: "Run", most: int = MOST_ROWS) -> None:
         output.say(f"{counted(orders, 'order')} waiting: {reason}.")
 
 
-def approval_document(book: Book) -> Document:
-    return _mode_document(book) | {
-        "planned": len(book.planned),
-        "with_consent_record": sum(entry.has_consent for entry in book.planned),
-        "needing_first_use": len(book.needing_first_use),
-        "entries": _documents(book, book.planned),
+def approval_document(report: LedgerReport) -> Document:
+    return _mode_document(report) | {
+        "planned": len(report.planned),
+        "with_consent_record": sum(entry.has_consent for entry in report.planned),
+        "needing_first_use": len(report.needing_first_use),
+        "entries": _documents(report, report.planned),
     }
 
 
-def print_approval(book: Book) -> None:
-    _print_mode(book)
-    _print_entries(book, book.planned, MOST_ROWS)
-    orders = [entry for entry in book.planned if entry.kind is Kind.PURCHASE]
+def print_approval(report: LedgerReport) -> None:
+    _print_mode(report)
+    _print_entries(report, report.planned, MOST_ROWS)
+    orders = [entry for entry in report.planned if entry.kind is EntryKind.PURCHASE]
     if orders:
         output.say(
             f"{counted(len(orders), 'order')} planned, worth {revenue_text(revenue(orders))}; "
             f"{sum(entry.has_consent for entry in orders):,} with a consent record."
         )
-    elif book.standing.last_run_at is None:
+    elif report.state.last_run_at is None:
         output.say("There has been no dry run, so the next run sends what it finds. `gapwatch fill pause` stops it.")
-    elif not book.planned:
+    elif not report.planned:
         output.say("No order is planned now.")
-    _warn(book)
+    _warn(report)
 
 
-def report_mode(book: Book, output_format: Format) -> None:
+def report_mode(report: LedgerReport, output_format: Format) -> None:
     if output_format is Format.JSON:
-        output.print_json(_mode_document(book))
+        output.print_json(_mode_document(report))
     else:
-        _print_mode(book)
+        _print_mode(report)
 
 
-def report_history(book: Book, entries: Sequence[Entry], output_format: RowsFormat) -> None:
+def report_history(report: LedgerReport, entries: Sequence[LedgerEntry], output_format: RowsFormat) -> None:
     if output_format is RowsFormat.JSON:
-        output.print_json(_mode_document(book) | {"entries": _documents(book, entries)})
+        output.print_json(_mode_document(report) | {"entries": _documents(report, entries)})
     elif output_format is RowsFormat.CSV:
-        output.print_csv(COLUMNS, (_row(book, entry) for entry in entries))
+        output.print_csv(COLUMNS, (_row(report, entry) for entry in entries))
     else:
-        _print_mode(book)
-        _print_entries(book, entries, MOST_HISTORY_ROWS)
-        output.say(f"{counted(len(entries), 'entry', 'entries')}; times are in {book.zone}.")
+        _print_mode(report)
+        _print_entries(report, entries, MOST_HISTORY_ROWS)
+        output.say(f"{counted(len(entries), 'entry', 'entries')}; times are in {report.zone}.")
 
 
-def report_status(book: Book, output_format: Format) -> None:
-    last_run_at, rate = book.standing.last_run_at, book.tracking_rate
+def report_status(report: LedgerReport, output_format: Format) -> None:
+    last_run_at, rate = report.state.last_run_at, report.tracking_rate
     if output_format is Format.JSON:
-        figures = {"counts": book.counts, "revenue_restored": book.restored, "tracking_rate": rate}
-        output.print_json(_mode_document(book) | figures | {"last_run_at": last_run_at})
+        figures = {"counts": report.counts, "revenue_restored": report.restored, "tracking_rate": rate}
+        output.print_json(_mode_document(report) | figures | {"last_run_at": last_run_at})
         return
-    _print_mode(book)
-    output.say(f"Last run: {local_time(last_run_at, book.zone) if last_run_at else 'never'}.")
-    output.say(f"Entries: {', '.join(f'{count:,} {status}' for status, count in book.counts.items())}.")
-    output.say(f"Revenue restored: {revenue_text(book.restored) or 'nothing'}.")
+    _print_mode(report)
+    output.say(f"Last run: {local_time(last_run_at, report.zone) if last_run_at else 'never'}.")
+    output.say(f"Entries: {', '.join(f'{count:,} {status}' for status, count in report.counts.items())}.")
+    output.say(f"Revenue restored: {revenue_text(report.restored) or 'nothing'}.")
     tracked = "not known yet" if rate is None else f"{rate:.1%} of the last 14 days' orders, by the shop's own tag"
     output.say(f"Tracking rate: {tracked}.")
-    for warning in _warnings(book):
+    for warning in _warnings(report):
         output.say(warning, "yellow")
 
 
-def report_order(asked: str, book: Book, found: tuple[OrderKey, str] | None, output_format: Format) -> None:
+def report_order(asked: str, report: LedgerReport, found: tuple[OrderKey, str] | None, output_format: Format) -> None:
     name, answer = (found[0].name, found[1]) if found else (asked, NO_RECORD)
     if output_format is Format.JSON:
         status, _, reason = answer.partition(": ")
         about = {"name": name, "status": status.replace(" ", "_"), "reason": reason or None}
-        output.print_json(_mode_document(book) | about | {"entries": _documents(book, book.entries)})
+        output.print_json(_mode_document(report) | about | {"entries": _documents(report, report.entries)})
         return
     output.say(f"{name}: {answer}")
-    for entry in book.entries:
-        if entry.kind is not Kind.PURCHASE:
+    for entry in report.entries:
+        if entry.kind is not EntryKind.PURCHASE:
             output.say(f"{entry.label}: {entry.answer}")

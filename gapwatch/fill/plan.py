@@ -6,51 +6,51 @@ from dataclasses import replace
 from gapwatch.config.fill import Fill, Renewals
 from gapwatch.core.time import DAY
 from gapwatch.fill.controls import NEVER_ARRIVE
-from gapwatch.fill.entry import Entry, Kind, OrderKey, Status
-from gapwatch.fill.gather import Seen
+from gapwatch.fill.entry import EntryKind, EntryStatus, LedgerEntry, OrderKey
+from gapwatch.fill.gather import Observations
 from gapwatch.fill.ledger import Ledger
 from gapwatch.fill.rules import arrivals
 from gapwatch.fill.rules.event import is_client_id
-from gapwatch.fill.rules.purchases import Decision, Rules, Unlisted, unmatchable
+from gapwatch.fill.rules.purchases import Decision, PurchaseRules, Unlisted, unmatchable
 from gapwatch.fill.rules.reversals import decide_reversals, reversals_of
-from gapwatch.fill.send import Event
+from gapwatch.fill.send import Sendable
 from gapwatch.incidents.incident import Notice
 from gapwatch.orders.order import Consent
 
 
-def plan(ledger: Ledger, seen: Seen, settings: Fill) -> list[Event]:
+def plan(ledger: Ledger, observed: Observations, settings: Fill) -> list[Sendable]:
     """Bring the entries up to date, and return the events that the evidence allows, oldest first."""
-    now = seen.proof.now
+    now = observed.proof.now
     if settings.renewals is Renewals.FIRST_CUSTOMER:
-        _note_subscribers(ledger, seen)
-    rules = Rules(
+        _note_subscribers(ledger, observed)
+    rules = PurchaseRules(
         settings,
-        seen.matching,
-        seen.proof,
-        unmatchable(seen.matching, seen.compared),
-        seen.is_development_store,
-        ledger.standing.created_at,
-        ledger.answers.tracked(seen.since),
+        observed.matching,
+        observed.proof,
+        unmatchable(observed.matching, observed.compared),
+        observed.is_development_store,
+        ledger.state.created_at,
+        ledger.answers.tracked(observed.since),
         ledger.subscribers(),
     )
-    events = [*_purchases(ledger, rules, seen), *_reversals(ledger, rules, seen)]
+    events = [*_purchases(ledger, rules, observed), *_reversals(ledger, rules, observed)]
     for entry in ledger.planned():
         if entry.aged(now) != entry:
             ledger.save(entry.aged(now))
     ledger.answers.prune(now)
-    ledger.update(last_run_at=now, held_because=rules.held_because, zone=str(seen.proof.zone))
+    ledger.update(last_run_at=now, held_because=rules.held_because, zone=str(observed.proof.zone))
     return sorted(events, key=lambda event: event[0].at)
 
 
-def _purchases(ledger: Ledger, rules: Rules, seen: Seen) -> Iterator[Event]:
-    listed = {key for entry in ledger.entries(seen.since - 2 * DAY) for key in (entry.order.id, entry.order.name)}
+def _purchases(ledger: Ledger, rules: PurchaseRules, observed: Observations) -> Iterator[Sendable]:
+    listed = {key for entry in ledger.entries(observed.since - 2 * DAY) for key in (entry.order.id, entry.order.name)}
     unlisted = []
-    for found in seen.matching.matches:
+    for found in observed.matching.matches:
         order = OrderKey.of(found.order)
-        if order.created_at < seen.since:
+        if order.created_at < observed.since:
             continue
         entries = ledger.entries_of(order) if order.name in listed or (order.id and order.id in listed) else ()
-        known = _foremost([entry for entry in entries if entry.kind is Kind.PURCHASE])
+        known = _foremost([entry for entry in entries if entry.kind is EntryKind.PURCHASE])
         decision = rules.decide(found, known)
         if isinstance(decision, Unlisted):
             unlisted.append((order, decision.answer))
@@ -62,32 +62,32 @@ def _purchases(ledger: Ledger, rules: Rules, seen: Seen) -> Iterator[Event]:
     ledger.answers.put(unlisted)
 
 
-def _reversals(ledger: Ledger, rules: Rules, seen: Seen) -> Iterator[Event]:
-    for found in seen.matching.matches:
+def _reversals(ledger: Ledger, rules: PurchaseRules, observed: Observations) -> Iterator[Sendable]:
+    for found in observed.matching.matches:
         if reversals_of(found.order, rules.settings):
             entries = ledger.entries_of(OrderKey.of(found.order))
-            for decision in decide_reversals(rules, found, entries, seen.since):
+            for decision in decide_reversals(rules, found, entries, observed.since):
                 known = _foremost([entry for entry in entries if entry.is_same_event(decision.entry)])
                 yield from _enter(ledger, decision, known)
 
 
-def _foremost(entries: list[Entry]) -> Entry | None:
+def _foremost(entries: list[LedgerEntry]) -> LedgerEntry | None:
     """Where several entries may be one event, a send outweighs the rest."""
     return max(entries, key=lambda entry: entry.sent_at is not None, default=None)
 
 
-def _enter(ledger: Ledger, decision: Decision, known: Entry | None) -> Iterator[Event]:
+def _enter(ledger: Ledger, decision: Decision, known: LedgerEntry | None) -> Iterator[Sendable]:
     entry = replace(decision.entry, id=known.id if known else None)
     # It keeps GA4's message until validation passes.
-    is_retry = known is not None and known.status is Status.FAILED and decision.body is not None
+    is_retry = known is not None and known.status is EntryStatus.FAILED and decision.body is not None
     if entry != known and not is_retry:
         entry = ledger.save(entry)
     if decision.body:
         yield entry, decision.body
 
 
-def _note_subscribers(ledger: Ledger, seen: Seen) -> None:
-    subscribed = (found for found in seen.matching.matches if found.order.customer_key)
+def _note_subscribers(ledger: Ledger, observed: Observations) -> None:
+    subscribed = (found for found in observed.matching.matches if found.order.customer_key)
     for found in sorted(subscribed, key=lambda found: found.order.created_at):
         order = found.order
         ids = (*(purchase.client_id for purchase in found.purchases if not purchase.is_filled), order.client_id)
@@ -97,23 +97,27 @@ def _note_subscribers(ledger: Ledger, seen: Seen) -> None:
             ledger.note_subscriber(str(order.customer_key), client_id)
 
 
-def review(ledger: Ledger, seen: Seen, settings: Fill, name: str) -> Iterator[Notice]:
+def review(ledger: Ledger, observed: Observations, settings: Fill, name: str) -> Iterator[Notice]:
     """Enter what the export shows of earlier sends, and pause if too many were counted twice."""
-    now, standing = seen.proof.now, ledger.standing
+    now, state = observed.proof.now, ledger.state
     due = {
-        entry.id: entry for entry in ledger.sent_since(now - arrivals.CHECKED_UNTIL) if entry.id in seen.audit.entry_ids
+        entry.id: entry
+        for entry in ledger.sent_since(now - arrivals.CHECKED_UNTIL)
+        if entry.id in observed.send_lookup.entry_ids
     }
-    checked = arrivals.audited(due.values(), seen.audit.events, seen.audit.days, seen.proof.zone, now)
+    checked = arrivals.with_arrivals(
+        due.values(), observed.send_lookup.events, observed.send_lookup.days, observed.proof.zone, now
+    )
     for entry in checked:
         if entry != due[entry.id]:
             ledger.save(entry)
     ledger.forget_aliases(now - arrivals.CHECKED_UNTIL)
-    if not standing.paused_because and (why := arrivals.too_many_doubles(checked, settings, standing.resumed_at)):
+    if not state.paused_because and (why := arrivals.too_many_doubles(checked, settings, state.resumed_at)):
         ledger.update(paused_because=why)
         fix = f"See `gapwatch fill history {name} --status skipped`, find why the tag is late, then `fill resume`."
         yield Notice(name, now, "fill has paused: purchases were counted twice", f"{why}. {fix}")
     unseen = arrivals.never_arrive(checked)
-    if unseen and not standing.sends_unseen:
+    if unseen and not state.sends_unseen:
         yield Notice(name, now, "the events that fill sent never showed up in the export", NEVER_ARRIVE)
     if unseen is not None:
         ledger.update(sends_unseen=unseen)

@@ -7,7 +7,7 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.time import DAY, HOUR
-from gapwatch.fill.entry import OLDEST, Entry
+from gapwatch.fill.entry import OLDEST, LedgerEntry
 from gapwatch.fill.ledger import Ledger
 from gapwatch.fill.rules import arrivals
 from gapwatch.incidents import storage as incidents
@@ -19,20 +19,20 @@ LONGEST_LOOK_BACK = 30 * DAY
 
 
 @dataclass(frozen=True)
-class Earlier:
+class PreviousRun:
     """What the state held as the run began."""
 
     # Orders placed from then on are judged: every one that the last run may have left undecided.
     since: datetime
     # The entries reach back further, to the oldest send that may still be looked for in the export.
     entries_since: datetime
-    entries: list[Entry]
+    entries: list[LedgerEntry]
     incidents: list[Incident]
 
     @classmethod
-    def of(cls, store: Store, config: Config, entry: Property, now: datetime) -> "Earlier":
+    def of(cls, store: Store, config: Config, entry: Property, now: datetime) -> "PreviousRun":
         ledger = Ledger.open(store.db, entry, now)
-        last_run_at = ledger.standing.last_run_at
+        last_run_at = ledger.state.last_run_at
         since = min(last_run_at, now) - OLDEST - 2 * HOUR if last_run_at else now - FIRST_LOOK_BACK
         since = max(since, now - LONGEST_LOOK_BACK)
         entries_since = min(since, now - arrivals.CHECKED_UNTIL - OLDEST)

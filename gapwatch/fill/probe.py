@@ -7,8 +7,8 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.fill import controls
-from gapwatch.fill.entry import Entry, Kind, OrderKey, Status
-from gapwatch.fill.rules.event import Visitor, body_of
+from gapwatch.fill.entry import EntryKind, EntryStatus, LedgerEntry, OrderKey
+from gapwatch.fill.rules.event import VisitorIds, body_of
 from gapwatch.fill.send import connect
 from gapwatch.fill.shopify import is_development_store
 
@@ -17,13 +17,15 @@ def probe(config: Config, entry: Property, now: datetime) -> str:
     """Say how `fill` stands, or raise what would stop it. Only the validation endpoint is called."""
     client = connect(config, entry)
     order = OrderKey(None, "doctor", now)
-    sample = Entry(order, Kind.PURCHASE, now, Status.PLANNED, Decimal(1), "USD", transaction_id=order.name)
-    if objection := client.objection(body_of(sample, Visitor("1.1", None), items=[{"item_id": order.name}])):
+    sample = LedgerEntry(
+        order, EntryKind.PURCHASE, now, EntryStatus.PLANNED, Decimal(1), "USD", transaction_id=order.name
+    )
+    if objection := client.objection(body_of(sample, VisitorIds("1.1", None), items=[{"item_id": order.name}])):
         raise GapwatchError(f"GA4 refused a sample purchase: {objection}", "Check the clock, and upgrade gapwatch.")
-    standing = controls.read(config, entry, now).standing
-    if standing.sends_unseen:
+    state = controls.read(config, entry, now).state
+    if state.sends_unseen:
         raise GapwatchError("The latest sends never showed up in the export.", controls.NEVER_ARRIVE)
-    if standing.held_because:
-        raise GapwatchError(f"Nothing can be sent: {standing.held_because}.", "Compare with `gapwatch reconcile`.")
+    if state.held_because:
+        raise GapwatchError(f"Nothing can be sent: {state.held_because}.", "Compare with `gapwatch reconcile`.")
     scope = ", validation only (development store)" if is_development_store(config, entry) else ""
-    return f"{standing.mode.replace('_', ' ')}{scope}; a sample event is valid, but GA4 cannot test the api_secret"
+    return f"{state.mode.replace('_', ' ')}{scope}; a sample event is valid, but GA4 cannot test the api_secret"

@@ -11,9 +11,9 @@ from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress
 from gapwatch.fill.controls import settings_of
-from gapwatch.fill.entry import OLDEST, Delivery, Entry, Mode, Reason, Status
+from gapwatch.fill.entry import OLDEST, Delivery, EntryStatus, FillReason, LedgerEntry, Mode
 from gapwatch.fill.ledger import Ledger
-from gapwatch.fill.measurement_protocol import Measurement
+from gapwatch.fill.measurement_protocol import MeasurementProtocol
 from gapwatch.fill.rules.event import Body
 from gapwatch.state.store import is_remote, open_store
 
@@ -22,26 +22,26 @@ MOST_GROUPS = 50
 # Cloud Storage takes one write a second to an object.
 MOST_GROUPS_REMOTE = 10
 
-Event = tuple[Entry, Body]
+Sendable = tuple[LedgerEntry, Body]
 
 
-def connect(config: Config, entry: Property) -> Measurement:
+def connect(config: Config, entry: Property) -> MeasurementProtocol:
     api_secret = settings_of(entry).api_secret
-    return Measurement(config.endpoints.measurement_protocol, str(entry.measurement_id), api_secret)
+    return MeasurementProtocol(config.endpoints.measurement_protocol, str(entry.measurement_id), api_secret)
 
 
 @dataclass
-class Sender:
+class EventSender:
     config: Config
     entry: Property
-    client: Measurement
+    client: MeasurementProtocol
     # When the run began, by the caller's clock and by the monotonic one.
     began_at: datetime
     began: float
     # What has happened since the ledger was last written.
-    _results: list[Entry] = field(default_factory=list)
+    _results: list[LedgerEntry] = field(default_factory=list)
 
-    def send(self, events: Sequence[Event], progress: Progress) -> None:
+    def send(self, events: Sequence[Sendable], progress: Progress) -> None:
         """Stops at the first request that fails, and leaves the rest for the next run."""
         size = math.ceil(len(events) / (MOST_GROUPS_REMOTE if is_remote(self.config) else MOST_GROUPS)) or 1
         try:
@@ -59,7 +59,7 @@ class Sender:
     def _now(self) -> datetime:
         return self.began_at + timedelta(seconds=time.monotonic() - self.began)
 
-    def _record(self, validated: Sequence[tuple[Event, str | None]]) -> list[Event] | None:
+    def _record(self, validated: Sequence[tuple[Sendable, str | None]]) -> list[Sendable] | None:
         """Write the last group's results, and claim this group. None if someone has paused meanwhile."""
         with open_store(self.config) as store:
             ledger = Ledger.find(store.db, self.entry)
@@ -69,25 +69,25 @@ class Sender:
                 if _stored(ledger, result):
                     ledger.save(result)
             self._results = []
-            if ledger.standing.mode is not Mode.SENDING:
+            if ledger.state.mode is not Mode.SENDING:
                 return None
             claims = [(self._claim(ledger, entry, objection), body) for (entry, body), objection in validated]
         return [(entry, body) for entry, body in claims if entry and entry.delivery]
 
-    def _claim(self, ledger: Ledger, entry: Entry, objection: str | None) -> Entry | None:
+    def _claim(self, ledger: Ledger, entry: LedgerEntry, objection: str | None) -> LedgerEntry | None:
         """None if the event is not this run's to send: an overlapping run may have sent it, or seen it tracked."""
         stored = _stored(ledger, entry)
-        if stored is None or stored.sent_at or stored.status is Status.SKIPPED or ledger.standing.may_predate(entry):
+        if stored is None or stored.sent_at or stored.status is EntryStatus.SKIPPED or ledger.state.may_predate(entry):
             return None
         if sent := next((other for other in ledger.entries_of(entry.order) if _was_sent_as(entry, other)), None):
             ledger.save(replace(sent, id=entry.id))
             return None
         if objection:
-            return ledger.save(replace(entry, status=Status.FAILED, message=objection))
-        delivery = None if entry.reason is Reason.VALIDATION_ONLY else Delivery.UNCONFIRMED
-        return ledger.save(replace(entry, status=Status.SENT, sent_at=self._now, delivery=delivery))
+            return ledger.save(replace(entry, status=EntryStatus.FAILED, message=objection))
+        delivery = None if entry.reason is FillReason.VALIDATION_ONLY else Delivery.UNCONFIRMED
+        return ledger.save(replace(entry, status=EntryStatus.SENT, sent_at=self._now, delivery=delivery))
 
-    def _post(self, claimed: list[Event]) -> None:
+    def _post(self, claimed: list[Sendable]) -> None:
         waiting = list(reversed(claimed))
         try:
             while waiting:
@@ -96,27 +96,27 @@ class Sender:
         finally:
             self._results += [_released(entry) for entry, _ in waiting]
 
-    def _post_one(self, entry: Entry, body: Body) -> None:
+    def _post_one(self, entry: LedgerEntry, body: Body) -> None:
         if self._now - entry.at > OLDEST:
-            self._results.append(_released(entry).skipped(Reason.TOO_OLD))
+            self._results.append(_released(entry).skipped(FillReason.TOO_OLD))
             return
         try:
             self.client.send(body)
         except GapwatchError as error:
             message = f"{error.cause} The event may have arrived, so it is not sent again."
-            self._results.append(replace(entry, status=Status.FAILED, message=message))
+            self._results.append(replace(entry, status=EntryStatus.FAILED, message=message))
             raise GapwatchError(f"{entry.label}: {message}", "The next run sends the others.") from None
         self._results.append(replace(entry, delivery=Delivery.ACCEPTED))
 
 
-def _stored(ledger: Ledger, entry: Entry) -> Entry | None:
+def _stored(ledger: Ledger, entry: LedgerEntry) -> LedgerEntry | None:
     return next((other for other in ledger.entries_of(entry.order) if other.id == entry.id), None)
 
 
-def _was_sent_as(entry: Entry, other: Entry) -> bool:
+def _was_sent_as(entry: LedgerEntry, other: LedgerEntry) -> bool:
     return other.sent_at is not None and other.is_same_event(entry)
 
 
-def _released(entry: Entry) -> Entry:
+def _released(entry: LedgerEntry) -> LedgerEntry:
     """For a claim whose request is known never to have been made."""
-    return replace(entry, status=Status.PLANNED, sent_at=None, delivery=None)
+    return replace(entry, status=EntryStatus.PLANNED, sent_at=None, delivery=None)

@@ -9,13 +9,13 @@ from gapwatch.ga4.listing import Listing
 DAILY_LATEST = 3 * DAY
 
 
-class Reach:
+class Coverage:
     def __init__(self, listing: Listing, today: date) -> None:
         self._listing = listing
         self._today = today
         self.first, self.last = listing.days[0], listing.days[-1]
 
-    def has_spoken(self, day: date) -> bool:
+    def covers(self, day: date) -> bool:
         """Whether the day's purchases would be there by now.
 
         A day on which nothing was collected gets no table. A stream shows that at once; a daily export may be late.

@@ -11,7 +11,7 @@ from gapwatch.warehouse.protocol import Query
 from gapwatch.warehouse.table import Column
 from gapwatch.warehouse.templates import render
 
-DAYS_SURVEYED = 7
+DAYS_SAMPLED = 7
 VIEW_EVENTS = ("page_view", "screen_view")
 # The export does not say which events are key events, so these are the ones that usually are.
 USUAL_KEY_EVENTS = ("add_to_cart", "begin_checkout", "generate_lead", "sign_up", "form_submit", "in_app_purchase")
@@ -19,7 +19,7 @@ KEY_EVENTS_WATCHED = 2
 
 
 @dataclass(frozen=True)
-class Survey:
+class ExportContents:
     events: Counter[str]
     site: str | None
 
@@ -30,20 +30,20 @@ class Survey:
         return [name for name in (*VIEW_EVENTS, *key_events, "purchase") if name in self.events]
 
 
-def survey_query(export: Export, shards: list[Shard]) -> Query:
+def event_names_query(export: Export, shards: list[Shard]) -> Query:
     columns: Sequence[Column] = export.warehouse.describe(shards[0].table.id).columns
     for name in ("device", "web_info"):
         columns = next((column.fields for column in columns if column.name == name), ())
     return render("event_names", shards=shards, has_hostname=any(column.name == "hostname" for column in columns))
 
 
-def survey(export: Export) -> Survey:
-    days = export.listing.days[-DAYS_SURVEYED:]
+def discover(export: Export) -> ExportContents:
+    days = export.listing.days[-DAYS_SAMPLED:]
     events: Counter[str] = Counter()
     sites: Counter[str] = Counter()
-    for row in export.read(days, lambda shards: export.warehouse.query(survey_query(export, shards))):
+    for row in export.read(days, lambda shards: export.warehouse.query(event_names_query(export, shards))):
         events[row["event_name"]] += row["events"]
         # Anyone can send a hit with any host name.
         if re.fullmatch(r"(?=.{4,60}$)([a-z0-9-]+\.)+[a-z]+", row["hostname"] or ""):
             sites[row["hostname"].removeprefix("www.")] += row["events"]
-    return Survey(events, max(sites, key=sites.__getitem__, default=None))
+    return ExportContents(events, max(sites, key=sites.__getitem__, default=None))

@@ -20,7 +20,7 @@ LOCAL_OUTPUT = "local.output"
 
 
 @dataclass(frozen=True)
-class Destination:
+class OutputDataset:
     warehouse: Warehouse
     dataset: str
     # The value of OWNER_LABEL on this property's tables.
@@ -61,9 +61,9 @@ class Destination:
         return f"{self.dataset}.{name}"
 
 
-def open_destination(
+def open_output_dataset(
     entry: Property, export: Export, prefix: str, dataset: str | None, folder: Path | None
-) -> Destination:
+) -> OutputDataset:
     """The configured `dataset` or `folder`, else `<prefix>_<property's number>` beside the export."""
     owner = entry.known_id or _tag(entry.name)
     if entry.path:
@@ -73,13 +73,13 @@ def open_destination(
             raise UsageError(
                 f"{folder} is in {entry.name}'s export, which is never written to.", "Name another folder."
             )
-        return Destination(connect_folders({LOCAL_OUTPUT: folder}), LOCAL_OUTPUT, owner, export, folder)
+        return OutputDataset(connect_folders({LOCAL_OUTPUT: folder}), LOCAL_OUTPUT, owner, export, folder)
     dataset = dataset or f"{prefix}_{owner}"
     if "." not in dataset:
         dataset = f"{export.dataset.rpartition('.')[0]}.{dataset}"
     if dataset == export.dataset or EXPORT_DATASET.fullmatch(dataset):
         raise UsageError(f"{dataset} is a GA4 export, which is never written to.", "Name another dataset.")
-    return Destination(export.warehouse, dataset, owner, export)
+    return OutputDataset(export.warehouse, dataset, owner, export)
 
 
 def _tag(name: str) -> str:
@@ -88,5 +88,5 @@ def _tag(name: str) -> str:
     return slug if slug == name else f"{slug}_{sha256(name.encode()).hexdigest()[:8]}"
 
 
-def reporting_destination(entry: Property, export: Export) -> Destination:
-    return open_destination(entry, export, REPORTING_PREFIX, entry.realtime.dataset, entry.realtime.folder)
+def reporting_dataset(entry: Property, export: Export) -> OutputDataset:
+    return open_output_dataset(entry, export, REPORTING_PREFIX, entry.realtime.dataset, entry.realtime.folder)

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from gapwatch.core.files.spreadsheet import Layout, Sheet, is_in_repeated_hour, read_sheet
-from gapwatch.orders.book import OrderBook, Request, countries, from_first_to_last, is_renewal, number_in
+from gapwatch.orders.book import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
 from gapwatch.orders.order import Amounts, Item, Order, Refund, amount_of
 
 # Without these the file still reads, but to another result.
@@ -27,7 +27,7 @@ EXPORT_AGAIN = "Export the orders again, and do not save the file from a spreads
 logger = logging.getLogger("gapwatch")
 
 
-def read(path: Path, request: Request) -> OrderBook:
+def read(path: Path, request: OrdersRequest) -> FetchedOrders:
     request.progress("Reading orders", 0, None)
     layout = Layout(
         "the Shopify admin's orders export",
@@ -46,7 +46,7 @@ def read(path: Path, request: Request) -> OrderBook:
     span = request.span
     wanted = {first: rows[first] for first in sorted(rows, key=created.__getitem__) if created[first] in span}
     orders = list(_orders(sheet, wanted, created, cancelled, request))
-    return OrderBook(orders, from_first_to_last(list(created.values()), span))
+    return FetchedOrders(orders, from_first_to_last(list(created.values()), span))
 
 
 def _rows_by_order(sheet: Sheet) -> dict[int, list[int]]:
@@ -137,7 +137,7 @@ def _orders(
     rows: dict[int, list[int]],
     created: dict[int, datetime],
     cancelled: dict[int, datetime],
-    request: Request,
+    request: OrdersRequest,
 ) -> Iterator[Order]:
     ids = _ids(sheet, created)
     totals, subtotals, taxes, shipping, refunded = (

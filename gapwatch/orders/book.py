@@ -15,7 +15,7 @@ UNKNOWN_COUNTRY = "ZZ"
 
 
 @dataclass(frozen=True)
-class Request:
+class OrdersRequest:
     window: Window
     zone: tzinfo
     now: datetime
@@ -35,7 +35,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class OrderBook:
+class FetchedOrders:
     # Oldest first.
     orders: list[Order]
     # The part of the span in which the source knows of every order; None if there is none.

@@ -16,7 +16,7 @@ from gapwatch.core.time import Window
 from gapwatch.core.watchdog import within
 from gapwatch.orders import admin_csv, table
 from gapwatch.orders.attributes import DEFAULT_CONSENT_NAME, AttributeReader
-from gapwatch.orders.book import OrderBook, Request
+from gapwatch.orders.book import FetchedOrders, OrdersRequest
 from gapwatch.orders.matching.match import is_online
 from gapwatch.orders.order import Order
 from gapwatch.orders.shopify import reader as shopify
@@ -39,9 +39,9 @@ def open_order_table(config: Config, entry: Property, table_id: str) -> table.Or
     return table.OrderTable(warehouse, table_id, orders_of(entry).columns)
 
 
-def _read(config: Config, entry: Property, request: Request) -> OrderBook:
+def _read(config: Config, entry: Property, request: OrdersRequest) -> FetchedOrders:
     """A new source is a module in `sources.orders`, its key in `Orders`, and a line here."""
-    readers: dict[str, Callable[[Any], OrderBook]] = {
+    readers: dict[str, Callable[[Any], FetchedOrders]] = {
         "csv": lambda path: admin_csv.read(path, request),
         "shopify": lambda shop: shopify.read(ShopifyClient(shop, config.endpoints.shopify), request),
         "table": lambda table_id: open_order_table(config, entry, table_id).read(request),
@@ -51,10 +51,10 @@ def _read(config: Config, entry: Property, request: Request) -> OrderBook:
     return readers[source](getattr(orders, source))
 
 
-def _request(entry: Property, window: Window, zone: tzinfo, now: datetime) -> Request:
+def _request(entry: Property, window: Window, zone: tzinfo, now: datetime) -> OrdersRequest:
     names, fill = orders_of(entry).attributes, entry.fill
     consent_name = fill.consent_attribute if fill else DEFAULT_CONSENT_NAME
-    return Request(
+    return OrdersRequest(
         window, zone, now, AttributeReader(names.client_id, names.session_id, consent_name, entry.measurement_id)
     )
 
@@ -69,7 +69,7 @@ def read_orders(
     margin: timedelta = timedelta(),
     with_details: bool = True,
     progress: Progress = unreported,
-) -> OrderBook:
+) -> FetchedOrders:
     """The orders created in the window and, as far as the source can see, within `margin` of it.
 
     Details are the items, the refunds and Shopify's own record of the campaign.

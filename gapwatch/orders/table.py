@@ -14,7 +14,7 @@ from gapwatch.core.lazy import lazy
 from gapwatch.core.time import DAY, Window, parse_time
 from gapwatch.orders import table_columns as known
 from gapwatch.orders.attributes import Visitor, campaign_in
-from gapwatch.orders.book import OrderBook, Request, countries, from_first_to_last, is_renewal, number_in
+from gapwatch.orders.book import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
 from gapwatch.orders.order import Amounts, Item, Order, amount_of
 from gapwatch.warehouse.protocol import Query, Row, Warehouse
 from gapwatch.warehouse.templates import render
@@ -31,7 +31,7 @@ class OrderTable:
         self._mapped = {name: (getattr(mapping, name),) for name in mapping.model_fields_set}
 
     @lazy
-    def _columns(self) -> dict[str, known.Located]:
+    def _columns(self) -> dict[str, known.ColumnLocation]:
         columns = known.locate_all({**known.ORDER, **self._mapped}, self.warehouse.describe(self._id).columns)
         for name in (*self._mapped, *REQUIRED, "id" if "id" in columns else "name"):
             if name not in columns:
@@ -71,7 +71,7 @@ class OrderTable:
                     rows[_text(row["order_id"])].append(row)
         return rows
 
-    def read(self, request: Request) -> OrderBook:
+    def read(self, request: OrdersRequest) -> FetchedOrders:
         request.progress("Reading orders", 0, None)
         span = request.span
         rows = self.warehouse.query(self.query(span, with_details=request.with_details))
@@ -86,11 +86,11 @@ class OrderTable:
             if not row.get("deleted")
         ]
         covered = from_first_to_last([order.created_at for order in orders], span)
-        return OrderBook(
+        return FetchedOrders(
             sorted((each for each in orders if each.created_at in span), key=lambda each: each.created_at), covered
         )
 
-    def _order(self, row: Row, request: Request) -> Order:
+    def _order(self, row: Row, request: OrdersRequest) -> Order:
         order_id = (_text(row.get("id")) or "").rpartition("/")[2] or None
         name, amounts = _text(row.get("name")) or order_id, _amounts(row)
         created_at = _time(row["created_at"], request.zone)
@@ -155,7 +155,7 @@ def _records(value: Any) -> list[Row]:
     return [record for record in value if isinstance(record, dict)] if isinstance(value, list) else []
 
 
-def _attributes(row: Row, request: Request) -> Iterator[tuple[str, str]]:
+def _attributes(row: Row, request: OrdersRequest) -> Iterator[tuple[str, str]]:
     reader = request.attributes
     columns = {
         "client_id": reader.client_names[0],
@@ -169,7 +169,7 @@ def _attributes(row: Row, request: Request) -> Iterator[tuple[str, str]]:
         yield str(record.get("name") or record.get("key")), text or ""
 
 
-def _visitor(row: Row, request: Request) -> Visitor:
+def _visitor(row: Row, request: OrdersRequest) -> Visitor:
     landing_query = str(row.get("landing_site") or "").partition("?")[2]
     return request.attributes.read(_attributes(row, request), campaign_in(dict(parse_qsl(landing_query))))
 

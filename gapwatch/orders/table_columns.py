@@ -57,28 +57,28 @@ LINE: Candidates = {
 
 
 @dataclass(frozen=True)
-class Located:
+class ColumnLocation:
     steps: tuple[str, ...]
     # The rest of the way, where the last step is JSON.
     json_path: str | None
     type: str
 
 
-def locate(path: str, columns: Sequence[Column]) -> Located | None:
+def locate(path: str, columns: Sequence[Column]) -> ColumnLocation | None:
     """A dotted path, through records and into JSON, in any letter case."""
     first, _, rest = path.partition(".")
     column = next((column for column in columns if column.name.lower() == first.lower()), None)
     if column is None or (rest and column.repeated):
         return None
     if not rest:
-        return Located((column.name,), None, column.type)
+        return ColumnLocation((column.name,), None, column.type)
     if column.type in ("JSON", "STRING"):
-        return Located((column.name,), f"$.{rest}", "STRING")
+        return ColumnLocation((column.name,), f"$.{rest}", "STRING")
     inner = locate(rest, column.fields)
-    return inner and Located((column.name, *inner.steps), inner.json_path, inner.type)
+    return inner and ColumnLocation((column.name, *inner.steps), inner.json_path, inner.type)
 
 
-def locate_all(candidates: Candidates, columns: Sequence[Column]) -> dict[str, Located]:
+def locate_all(candidates: Candidates, columns: Sequence[Column]) -> dict[str, ColumnLocation]:
     found = {
         name: next(filter(None, (locate(path, columns) for path in paths)), None) for name, paths in candidates.items()
     }

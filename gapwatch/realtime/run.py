@@ -11,7 +11,7 @@ from gapwatch.core.time import DAY, MINUTE, Window
 from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
-from gapwatch.ga4.output_dataset import reporting_destination
+from gapwatch.ga4.output_dataset import reporting_dataset
 from gapwatch.realtime.day_report import DEFAULT_INTERVAL, Cost, DayReport
 from gapwatch.realtime.query import Intervals
 from gapwatch.warehouse.pricing import bytes_billed, cost_usd
@@ -36,7 +36,7 @@ def realtime(
     """The local day so far, or an earlier `day`. With `write`, it also replaces the reporting table."""
     export = open_export(config, entry)
     # Before the query, so that a refusal costs nothing.
-    destination = reporting_destination(entry, export) if write else None
+    output_dataset = reporting_dataset(entry, export) if write else None
     zone = zone_of(config, entry, export, near=day or now.date())
     today = now.astimezone(zone).date()
     day = day or today
@@ -55,10 +55,10 @@ def realtime(
     shard, rows = export.read([day], read)
     billed, written_to = usage.bytes_billed - billed_for_zone, None
     whole_day = _bytes_for_whole_day(export, intervals, billed, day, now) if entry.dataset else 0
-    if destination:
-        table = entry.realtime.table or f"realtime_{destination.owner}"
-        destination.replace(table, intervals.columns, rows)
-        written_to = destination.describe(table)
+    if output_dataset:
+        table = entry.realtime.table or f"realtime_{output_dataset.owner}"
+        output_dataset.replace(table, intervals.columns, rows)
+        written_to = output_dataset.describe(table)
     return DayReport(
         entry.name,
         day,

@@ -19,24 +19,24 @@ from gapwatch.orders.read import ADD_ORDERS, orders_of
 from gapwatch.reconcile.run import Reconciliation, reconcile
 
 if TYPE_CHECKING:
-    from gapwatch.sgtm.traffic import Traffic
+    from gapwatch.sgtm.traffic import LoggedTraffic
 
 Scope = Callable[[Export], tuple[tzinfo, Window]]
 MONTH_END_DEADLINE = DAY
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PropertyOutcome:
     name: str
     # None when the property could not be read.
     result: Reconciliation | None = None
-    traffic: "Traffic | None" = None
+    traffic: "LoggedTraffic | None" = None
     errors: tuple[GapwatchError, ...] = ()
 
 
 def of_properties(
     config: Config, names: Sequence[str] | None, start: str, end: str, now: datetime, progress: Progress = unreported
-) -> list[Outcome]:
+) -> list[PropertyOutcome]:
     """With no names, all that have orders. Times without an offset are in each property's own zone."""
     entries = [entry for entry in select(config.properties, names) if names or entry.has("orders")]
     if not entries:
@@ -46,7 +46,7 @@ def of_properties(
         # A mistyped window is bad usage, not a fault of each property.
         Window.parse(start, end, UTC)
 
-    def outcome(entry: Property) -> Outcome:
+    def outcome(entry: Property) -> PropertyOutcome:
         def scope(export: Export) -> tuple[tzinfo, Window]:
             zone = zone_of(config, entry, export, near)
             return zone, Window.parse(start, end, zone)
@@ -58,12 +58,15 @@ def of_properties(
         return [outcome(entries[0])]
     # Each shop has a rate limit of its own, so most of their waiting overlaps.
     results = zip(entries, all_of(entries, outcome, MONTH_END_DEADLINE, progress), strict=True)
-    return [each if isinstance(each, Outcome) else Outcome(entry.name, errors=(each,)) for entry, each in results]
+    return [
+        each if isinstance(each, PropertyOutcome) else PropertyOutcome(entry.name, errors=(each,))
+        for entry, each in results
+    ]
 
 
 def of_incident(
     config: Config, incident_id: str, names: Sequence[str] | None, now: datetime, progress: Progress = unreported
-) -> Outcome:
+) -> PropertyOutcome:
     """The figures are kept with the incident for its report, unless they are in doubt."""
     from gapwatch.incidents import records
 
@@ -92,7 +95,7 @@ def of_incident(
 
 def _outcome(
     config: Config, entry: Property, scope: Scope, now: datetime, progress: Progress, *, is_alone: bool
-) -> Outcome:
+) -> PropertyOutcome:
     """A bad input file is a usage error for one property, but must not stop the others when there are several."""
     try:
         orders_of(entry)
@@ -101,11 +104,13 @@ def _outcome(
     except GapwatchError as error:
         if is_alone and isinstance(error, UsageError):
             raise
-        return Outcome(entry.name, errors=(error,))
+        return PropertyOutcome(entry.name, errors=(error,))
     if result.covered is None and result.purchases:
         cause = "GA4 has purchases around this window, but the orders do not cover it, or any day near it."
-        return Outcome(entry.name, errors=(GapwatchError(cause, "Export that period, or check that the sync runs."),))
-    outcome = Outcome(entry.name, result, errors=(result.error,) if result.error else ())
+        return PropertyOutcome(
+            entry.name, errors=(GapwatchError(cause, "Export that period, or check that the sync runs."),)
+        )
+    outcome = PropertyOutcome(entry.name, result, errors=(result.error,) if result.error else ())
     if not (is_alone and entry.has("sgtm")):
         return outcome
     from gapwatch.sgtm.read import hit_volume

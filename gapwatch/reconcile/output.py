@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING
 
 from gapwatch.core.output import RowsFormat, print_csv, print_json, print_table, say
 from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
-from gapwatch.orders.matching.match import Status
-from gapwatch.orders.matching.totals import Sum, judged, tracking_rate, whole
+from gapwatch.orders.matching.match import OrderStatus
+from gapwatch.orders.matching.totals import OrderTotal, grand_total, judged, tracking_rate
 from gapwatch.reconcile import output_data as data
-from gapwatch.reconcile.outcomes import Outcome
+from gapwatch.reconcile.outcomes import PropertyOutcome
 from gapwatch.reconcile.run import Reconciliation
 
 if TYPE_CHECKING:
-    from gapwatch.sgtm.traffic import Traffic
+    from gapwatch.sgtm.traffic import LoggedTraffic
 
 ORDERS_LISTED = 10
-LISTED_FIRST = (Status.MISSING, Status.PENDING, Status.EXCLUDED, Status.TRACKED)
-SUM_HEADER = ("Total", *(status.title() for status in Status))
+LISTED_FIRST = (OrderStatus.MISSING, OrderStatus.PENDING, OrderStatus.EXCLUDED, OrderStatus.TRACKED)
+SUM_HEADER = ("Total", *(status.title() for status in OrderStatus))
 NOT_FINAL = "Not final: a daily table has yet to arrive, and may hold more purchases."
 
 
-def report_one(outcome: Outcome, output_format: RowsFormat) -> None:
+def report_one(outcome: PropertyOutcome, output_format: RowsFormat) -> None:
     if output_format is RowsFormat.JSON:
         print_json(data.document(outcome))
     elif outcome.result and output_format is RowsFormat.CSV:
@@ -29,7 +29,7 @@ def report_one(outcome: Outcome, output_format: RowsFormat) -> None:
         print_one(outcome.result, outcome.traffic)
 
 
-def report_month_end(outcomes: Sequence[Outcome], output_format: RowsFormat) -> None:
+def report_month_end(outcomes: Sequence[PropertyOutcome], output_format: RowsFormat) -> None:
     if output_format is RowsFormat.JSON:
         print_json({"properties": list(map(data.summary, outcomes))})
     elif output_format is RowsFormat.CSV:
@@ -38,7 +38,7 @@ def report_month_end(outcomes: Sequence[Outcome], output_format: RowsFormat) -> 
         _print_month_end(outcomes)
 
 
-def print_one(result: Reconciliation, traffic: "Traffic | None", most: int = ORDERS_LISTED) -> None:
+def print_one(result: Reconciliation, traffic: "LoggedTraffic | None", most: int = ORDERS_LISTED) -> None:
     window, zone = result.window, result.zone
     say(f"{result.name}: {_headline(result)}", "bold")
     say(f"From {local_time(window.start, zone)} to {local_time(window.end, zone)}.")
@@ -54,7 +54,7 @@ def print_one(result: Reconciliation, traffic: "Traffic | None", most: int = ORD
         _print_orders(result, most)
 
 
-def _print_month_end(outcomes: Sequence[Outcome]) -> None:
+def _print_month_end(outcomes: Sequence[PropertyOutcome]) -> None:
     results = [outcome.result for outcome in outcomes if outcome.result]
     sums = [(result.name, *each) for result in results for each in result.sums.items()]
     if sums:
@@ -75,8 +75,8 @@ def _print_month_end(outcomes: Sequence[Outcome]) -> None:
             say(f"{remark}: {', '.join(names)}.")
 
 
-def _sum_rows(currency: str, by_status: dict[Status, Sum]) -> tuple[list[str], list[str]]:
-    cells = [whole(by_status), *by_status.values()]
+def _sum_rows(currency: str, by_status: dict[OrderStatus, OrderTotal]) -> tuple[list[str], list[str]]:
+    cells = [grand_total(by_status), *by_status.values()]
     return ["Orders", *(f"{cell.orders:,}" for cell in cells)], [
         currency,
         *(money(cell.revenue, None) for cell in cells),
@@ -114,7 +114,7 @@ def _print_orders(result: Reconciliation, most: int) -> None:
         say(f"And {more:,} more: --format csv lists them all.", "dim")
 
 
-def _notes(result: Reconciliation, traffic: "Traffic | None") -> Iterator[str]:
+def _notes(result: Reconciliation, traffic: "LoggedTraffic | None") -> Iterator[str]:
     rate, usual, missing = tracking_rate(result.matches), result.usual_tracking_rate, len(result.missing)
     if rate is not None and usual is not None and not result.error:
         yield f"The tag tracked {rate:.0%} of these orders, against a usual {usual:.0%} in the days around."

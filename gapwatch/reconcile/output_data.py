@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
 from gapwatch.core.time import Window
-from gapwatch.orders.matching.match import Match, Status
-from gapwatch.orders.matching.totals import Sum, tracking_rate, whole
-from gapwatch.reconcile.outcomes import Outcome
+from gapwatch.orders.matching.match import Match, OrderStatus
+from gapwatch.orders.matching.totals import OrderTotal, grand_total, tracking_rate
+from gapwatch.reconcile.outcomes import PropertyOutcome
 
 ORDER_FIELDS = ("name", "id", "status", "reason", "created_at", "total", "currency", "client_id", "session_id")
 MONTH_END_FIELDS = (
     "name",
     "currency",
-    *(f"{part}_{measure}" for part in ("total", *Status) for measure in ("orders", "revenue")),
+    *(f"{part}_{measure}" for part in ("total", *OrderStatus) for measure in ("orders", "revenue")),
     "final",
     "error",
 )
@@ -24,11 +24,11 @@ def order_row(each: Match) -> tuple[object, ...]:
     return order.name, order.id, each.status, each.reason, order.created_at, *money, order.client_id, order.session_id
 
 
-def _parts(by_status: dict[Status, Sum]) -> dict[str, Sum]:
-    return {"total": whole(by_status)} | {str(status): cell for status, cell in by_status.items()}
+def _parts(by_status: dict[OrderStatus, OrderTotal]) -> dict[str, OrderTotal]:
+    return {"total": grand_total(by_status)} | {str(status): cell for status, cell in by_status.items()}
 
 
-def _error(outcome: Outcome) -> str | None:
+def _error(outcome: PropertyOutcome) -> str | None:
     return "\n".join(map(str, outcome.errors)) or None
 
 
@@ -40,7 +40,7 @@ def _rounded(rate: float | None) -> float | None:
     return rate and round(rate, 4)
 
 
-def summary(outcome: Outcome) -> dict[str, object]:
+def summary(outcome: PropertyOutcome) -> dict[str, object]:
     result, traffic = outcome.result, outcome.traffic
     head = {"name": outcome.name, "error": _error(outcome)}
     if result is None:
@@ -69,12 +69,12 @@ def summary(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def document(outcome: Outcome) -> dict[str, object]:
+def document(outcome: PropertyOutcome) -> dict[str, object]:
     matches = outcome.result.matches if outcome.result else ()
     return summary(outcome) | {"orders": [dict(zip(ORDER_FIELDS, order_row(each), strict=True)) for each in matches]}
 
 
-def month_end_rows(outcomes: Sequence[Outcome]) -> Iterator[Sequence[object]]:
+def month_end_rows(outcomes: Sequence[PropertyOutcome]) -> Iterator[Sequence[object]]:
     """A shop with no orders, or that could not be read, has a row too."""
     for outcome in outcomes:
         result = outcome.result

@@ -11,14 +11,14 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.lazy import lazy
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import DAY, MINUTE, Window
-from gapwatch.ga4.coverage import Reach
+from gapwatch.ga4.coverage import Coverage
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
 from gapwatch.orders.book import overlap
 from gapwatch.orders.matching.identity import IdFormat
-from gapwatch.orders.matching.match import Match, Matching, Reason, Status, match
+from gapwatch.orders.matching.match import Match, Matching, OrderReason, OrderStatus, match
 from gapwatch.orders.matching.pairing import TAG_DELAY
-from gapwatch.orders.matching.totals import Sum, by_currency, tally, usual_tracking_rate
+from gapwatch.orders.matching.totals import OrderTotal, by_currency, totals_by_status, usual_tracking_rate
 from gapwatch.orders.matching.value import ValueBasis
 from gapwatch.orders.order import Order, Purchase
 from gapwatch.orders.read import read_orders
@@ -49,12 +49,12 @@ class Reconciliation:
     error: GapwatchError | None
 
     @lazy
-    def sums(self) -> dict[str, dict[Status, Sum]]:
-        return tally(self.matches)
+    def sums(self) -> dict[str, dict[OrderStatus, OrderTotal]]:
+        return totals_by_status(self.matches)
 
     @lazy
     def missing(self) -> list[Order]:
-        return [each.order for each in self.matches if each.status is Status.MISSING]
+        return [each.order for each in self.matches if each.status is OrderStatus.MISSING]
 
     @property
     def missing_revenue(self) -> dict[str, Decimal]:
@@ -93,25 +93,27 @@ def reconcile(
 ) -> Reconciliation:
     """`with_details` reads the items of orders and purchases, and the orders' refunds and campaigns."""
     margin, purchases = _purchases_around(export, window, zone, with_details, progress)
-    book = read_orders(config, entry, window, zone, now, margin=margin, with_details=with_details, progress=progress)
-    warnings.warn_if_uncovered(entry, book, window, zone, now)
+    fetched = read_orders(config, entry, window, zone, now, margin=margin, with_details=with_details, progress=progress)
+    warnings.warn_if_uncovered(entry, fetched, window, zone, now)
     progress("Matching", 0, None)
-    matching = match(book.orders, purchases)
-    reach = Reach(export.listing, now.astimezone(zone).date())
+    matching = match(fetched.orders, purchases)
+    coverage = Coverage(export.listing, now.astimezone(zone).date())
     too_recent = now - TAG_DELAY - max(entry.export_lag or EXPORT_LAG, EXPORT_LAG)
 
-    def wait(order: Order) -> Reason | None:
+    def wait(order: Order) -> OrderReason | None:
         if order.created_at > too_recent:
-            return Reason.TOO_RECENT
-        return None if all(map(reach.has_spoken, _days_of(order, zone))) else Reason.NO_TABLE
+            return OrderReason.TOO_RECENT
+        return None if all(map(coverage.covers, _days_of(order, zone))) else OrderReason.NO_TABLE
 
-    matches = [each.deferred(wait(each.order)) if each.status is Status.MISSING else each for each in matching.matches]
-    misfits = warnings.find_misfits(matching, matches, book.covered, window, zone)
-    matches = [warnings.doubted(each, misfits) for each in matches]
+    matches = [
+        each.deferred(wait(each.order)) if each.status is OrderStatus.MISSING else each for each in matching.matches
+    ]
+    poor_fits = warnings.find_poor_fits(matching, matches, fetched.covered, window, zone)
+    matches = [warnings.defer_if_unmatchable(each, poor_fits) for each in matches]
     inside = [each for each in matches if each.order.created_at in window]
     warnings.warn_of_absences(entry, inside, purchases, export.listing, zone)
-    is_covered = bool(book.covered and overlap(book.covered, window))
-    error = warnings.unmatchable(matching, misfits, window)
+    is_covered = bool(fetched.covered and overlap(fetched.covered, window))
+    error = warnings.unmatchable(matching, poor_fits, window)
     return Reconciliation(
         entry.name,
         window,
@@ -119,9 +121,9 @@ def reconcile(
         inside,
         matching,
         purchases,
-        book.covered,
+        fetched.covered,
         is_covered,
-        is_final=is_covered and not error and window.end <= now and _is_settled(inside, reach, zone),
+        is_final=is_covered and not error and window.end <= now and _is_settled(inside, coverage, zone),
         usual_tracking_rate=usual_tracking_rate(
             (each for each in matches if each.order.created_at not in window), zone
         ),
@@ -151,13 +153,13 @@ def _days_of(order: Order, zone: tzinfo) -> set[date]:
     return {(order.created_at + delay).astimezone(zone).date() for delay in (timedelta(), TAG_DELAY)}
 
 
-def _is_settled(matches: Sequence[Match], reach: Reach, zone: tzinfo) -> bool:
+def _is_settled(matches: Sequence[Match], coverage: Coverage, zone: tzinfo) -> bool:
     days: set[date] = set()
     for each in matches:
-        if each.status is Status.TRACKED:
+        if each.status is OrderStatus.TRACKED:
             days.add(each.order.created_at.astimezone(zone).date())
-        elif each.reason in (Reason.TOO_RECENT, Reason.NO_TABLE):
+        elif each.reason in (OrderReason.TOO_RECENT, OrderReason.NO_TABLE):
             return False
-        elif each.status is not Status.EXCLUDED:
+        elif each.status is not OrderStatus.EXCLUDED:
             days |= _days_of(each.order, zone)
-    return all(map(reach.is_settled, days))
+    return all(map(coverage.is_settled, days))

@@ -10,16 +10,16 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.text import counted, local_time
 from gapwatch.core.time import DAY, Window
 from gapwatch.ga4.listing import Listing
-from gapwatch.orders.book import OrderBook, overlap
-from gapwatch.orders.matching.match import FEWEST_STRAYS, Fit, Match, Matching, Reason, Status
+from gapwatch.orders.book import FetchedOrders, overlap
+from gapwatch.orders.matching.match import FEWEST_STRAYS, IdFit, Match, Matching, OrderReason, OrderStatus
 from gapwatch.orders.order import Purchase
 
 logger = logging.getLogger("gapwatch")
 
 
-def find_misfits(
+def find_poor_fits(
     matching: Matching, matches: Sequence[Match], covered: Window | None, window: Window, zone: tzinfo
-) -> dict[Window, Fit]:
+) -> dict[Window, IdFit]:
     """The spans in which most purchases match no order, by the window that each casts doubt on.
 
     The days around must not outvote a format that changed inside the window, so each day is tested too. There,
@@ -29,7 +29,7 @@ def find_misfits(
         return {}
     if (fit := matching.fit(covered)).is_poor:
         return {Window(min(covered.start, window.start), max(covered.end, window.end)): fit}
-    times = [each.order.created_at for each in matches if each.status is Status.MISSING]
+    times = [each.order.created_at for each in matches if each.status is OrderStatus.MISSING]
     days = Counter(moment.astimezone(zone).date() for moment in times)
     missing = {Window.of_day(day, zone): count for day, count in days.items()}
     missing[window] = sum(moment in window for moment in times)
@@ -41,17 +41,17 @@ def find_misfits(
     }
 
 
-def doubted(each: Match, misfits: dict[Window, Fit]) -> Match:
-    is_in_doubt = each.status is Status.MISSING and any(each.order.created_at in span for span in misfits)
-    return each.deferred(Reason.UNMATCHABLE) if is_in_doubt else each
+def defer_if_unmatchable(each: Match, poor_fits: dict[Window, IdFit]) -> Match:
+    is_in_doubt = each.status is OrderStatus.MISSING and any(each.order.created_at in span for span in poor_fits)
+    return each.deferred(OrderReason.UNMATCHABLE) if is_in_doubt else each
 
 
-def unmatchable(matching: Matching, misfits: dict[Window, Fit], window: Window) -> GapwatchError | None:
-    spans = [span for span in misfits if overlap(span, window)]
+def unmatchable(matching: Matching, poor_fits: dict[Window, IdFit], window: Window) -> GapwatchError | None:
+    spans = [span for span in poor_fits if overlap(span, window)]
     if not spans:
         return None
-    worst = max(spans, key=lambda span: misfits[span].unmatched)
-    fit = misfits[worst]
+    worst = max(spans, key=lambda span: poor_fits[span].unmatched)
+    fit = poor_fits[worst]
     example = next(each for each in matching.unmatched if each.transaction_ids and each.at in worst).transaction_ids[0]
     fix = "Check that these are this property's orders, all of them, and what the tag sends as transaction_id."
     if any(each.order.id is None for each in matching.matches):
@@ -65,9 +65,9 @@ def unmatchable(matching: Matching, misfits: dict[Window, Fit], window: Window) 
     return GapwatchError(f"The transaction IDs cannot be matched: no order matches {share}{such_as}.", fix)
 
 
-def warn_if_uncovered(entry: Property, book: OrderBook, window: Window, zone: tzinfo, now: datetime) -> None:
+def warn_if_uncovered(entry: Property, fetched: FetchedOrders, window: Window, zone: tzinfo, now: datetime) -> None:
     """A shop has quiet hours, but a day with no order at the window's edge suggests a short file or a stalled sync."""
-    covered = book.covered
+    covered = fetched.covered
     if covered is None or not overlap(covered, window):
         logger.warning("%s: the orders do not cover this window, so nothing in it could be checked.", entry.name)
     elif max(covered.start - window.start, min(window.end, now) - covered.end) > DAY:
@@ -79,7 +79,7 @@ def warn_of_absences(
     entry: Property, matches: Sequence[Match], purchases: Sequence[Purchase], listing: Listing, zone: tzinfo
 ) -> None:
     """The export can lack what GA4 has."""
-    lacking = (each for each in matches if each.status is Status.MISSING or each.reason is Reason.NO_TABLE)
+    lacking = (each for each in matches if each.status is OrderStatus.MISSING or each.reason is OrderReason.NO_TABLE)
     days = {each.order.created_at.astimezone(zone).date() for each in lacking}
     if days and not purchases:
         logger.warning(

@@ -11,7 +11,7 @@ from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
 from gapwatch.ga4.sessions import Session, read_campaigns
 from gapwatch.orders.order import Campaign
-from gapwatch.recover.hits import Hits
+from gapwatch.recover.hits import LoggedPurchases
 from gapwatch.recover.transaction import Transaction
 
 # A session that led to a purchase this soon after midnight may have begun in the table of the day before.
@@ -19,7 +19,7 @@ LONG_SESSION = 4 * HOUR
 
 
 def attributed(
-    rows: Sequence[Transaction], export: Export, hits: Hits, window: Window, zone: tzinfo, progress: Progress
+    rows: Sequence[Transaction], export: Export, hits: LoggedPurchases, window: Window, zone: tzinfo, progress: Progress
 ) -> list[Transaction]:
     """From the row's session in the export, else from its UTM parameters in sGTM's logs, else as the row has it."""
     sessions = [

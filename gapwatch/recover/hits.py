@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from gapwatch.core.time import Window, to_micros
 from gapwatch.ga4.sessions import Session
 from gapwatch.orders.order import Campaign, Purchase
-from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm.hit import LoggedEvent
 
 PURCHASE = "purchase"
 
 
-class Hits:
+class LoggedPurchases:
     def __init__(self) -> None:
         self.purchases: list[Purchase] = []
         self.new_events = 0
         # By the session's hash, which takes a third of the memory of its IDs.
         self._landings: dict[int, tuple[int, Campaign]] = {}
 
-    def sift(self, events: Iterable[Event], window: Window, loaded: Sequence[int] = ()) -> Iterator[Event]:
+    def sift(self, events: Iterable[LoggedEvent], window: Window, loaded: Sequence[int] = ()) -> Iterator[LoggedEvent]:
         """Keep the purchases and campaigns, and pass on the window's other events whose keys are not in `loaded`."""
         inside = range(to_micros(window.start), to_micros(window.end))
         for event in events:

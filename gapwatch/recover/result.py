@@ -8,10 +8,10 @@ from decimal import Decimal
 
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.time import Window
-from gapwatch.orders.matching.match import Reason
+from gapwatch.orders.matching.match import OrderReason
 from gapwatch.orders.matching.totals import by_currency
 from gapwatch.recover.transaction import Source, Transaction
-from gapwatch.sgtm.traffic import Traffic
+from gapwatch.sgtm.traffic import LoggedTraffic
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Recovery:
     # The table's rows for the window, oldest first.
     purchases: list[Transaction]
     # The window's orders and sGTM purchases that have no row, by the reason.
-    left_out: Counter[Reason]
-    traffic: Traffic | None
+    left_out: Counter[OrderReason]
+    traffic: LoggedTraffic | None
     # What the sources could not cover.
     warnings: list[str]
     # What could not be done, though all the rest was.

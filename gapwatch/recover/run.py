@@ -14,16 +14,16 @@ from gapwatch.core.text import counted
 from gapwatch.core.time import DAY, Window
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
-from gapwatch.orders.matching.match import Reason
+from gapwatch.orders.matching.match import OrderReason
 from gapwatch.orders.matching.pairing import NEAR
 from gapwatch.reconcile.run import Reconciliation, reconcile
 from gapwatch.recover.attribution import attributed
-from gapwatch.recover.hits import PURCHASE, Hits
-from gapwatch.recover.merge.rows import Evidence, Merged, merge
+from gapwatch.recover.hits import PURCHASE, LoggedPurchases
+from gapwatch.recover.merge.rows import MergeResult, SourceData, merge
 from gapwatch.recover.result import Recovery
-from gapwatch.recover.shadow.tables import Shadow, one_at_a_time
+from gapwatch.recover.shadow.tables import ShadowTables, one_at_a_time
 from gapwatch.recover.transaction import Source, Transaction
-from gapwatch.sgtm.read import Logs
+from gapwatch.sgtm.read import SgtmLogs
 
 NO_ORDERS = "With no orders in the config, a purchase that sGTM's logs do not show cannot be recovered."
 NO_LOGS = "With no sgtm in the config, client and session IDs come only from the export and the orders' attributes."
@@ -35,13 +35,13 @@ UNLEARNED = (
 
 
 @dataclass(frozen=True)
-class Options:
+class RecoverOptions:
     is_dry_run: bool = False
     all_events: bool = False
     progress: Progress = unreported
 
 
-def check_sources(entry: Property, options: Options) -> None:
+def check_sources(entry: Property, options: RecoverOptions) -> None:
     if not (entry.orders or entry.sgtm):
         raise UsageError(f"{entry.name} has nothing to recover from.", "Add orders, sgtm or both to its config.")
     if options.all_events and not entry.sgtm:
@@ -49,26 +49,38 @@ def check_sources(entry: Property, options: Options) -> None:
 
 
 def recover(
-    config: Config, entry: Property, export: Export, zone: tzinfo, window: Window, now: datetime, options: Options
+    config: Config,
+    entry: Property,
+    export: Export,
+    zone: tzinfo,
+    window: Window,
+    now: datetime,
+    options: RecoverOptions,
 ) -> Recovery:
     with nullcontext() if options.is_dry_run else one_at_a_time(entry, options.progress):
         return _recover(config, entry, export, zone, window, now, options)
 
 
 def _recover(
-    config: Config, entry: Property, export: Export, zone: tzinfo, window: Window, now: datetime, options: Options
+    config: Config,
+    entry: Property,
+    export: Export,
+    zone: tzinfo,
+    window: Window,
+    now: datetime,
+    options: RecoverOptions,
 ) -> Recovery:
     progress = options.progress
-    shadow = Shadow(entry, export)
+    shadow = ShadowTables(entry, export)
     stored = shadow.read()
     found = None
     if entry.orders:
         found = reconcile(config, entry, export, zone, window, now, with_details=True, progress=progress)
-    evidence = _evidence(found, export, zone, window, progress)
-    logs = Logs(config, entry, window, now, progress, margin=NEAR) if entry.sgtm else None
-    hits = _read_logs(logs, shadow, window, zone, options) if logs else Hits()
+    sources = _source_data(found, export, zone, window, progress)
+    logs = SgtmLogs(config, entry, window, now, progress, margin=NEAR) if entry.sgtm else None
+    hits = _read_logs(logs, shadow, window, zone, options) if logs else LoggedPurchases()
     progress("Merging", 0, None)
-    merged = merge(stored, replace(evidence, sgtm=hits.purchases), window, zone)
+    merged = merge(stored, replace(sources, sgtm=hits.purchases), window, zone)
     rows = attributed(merged.rows, export, hits, window, zone, progress)
     if not options.is_dry_run:
         progress("Writing the table", 0, None)
@@ -79,9 +91,9 @@ def _recover(
         window,
         zone,
         options.is_dry_run,
-        table=shadow.destination.describe(entry.recover.table),
+        table=shadow.output_dataset.describe(entry.recover.table),
         view=shadow.view_id,
-        events_table=shadow.destination.describe(entry.recover.events_table) if options.all_events else None,
+        events_table=shadow.output_dataset.describe(entry.recover.events_table) if options.all_events else None,
         new_events=hits.new_events,
         purchases=purchases,
         left_out=merged.left_out,
@@ -91,23 +103,25 @@ def _recover(
     )
 
 
-def _evidence(
+def _source_data(
     found: Reconciliation | None, export: Export, zone: tzinfo, window: Window, progress: Progress
-) -> Evidence:
+) -> SourceData:
     days = window.widened(DAY).days(zone)
     settled = export.listing.daily.keys() & days
     if found:
         orders, is_unmatchable = [each.order for each in found.matching.matches], bool(found.error)
-        return Evidence(orders, found.purchases, (), settled, found.covered, is_unmatchable)
+        return SourceData(orders, found.purchases, (), settled, found.covered, is_unmatchable)
     purchases = export.read(
         days, lambda shards: read_purchases(export.warehouse, shards, with_items=True, progress=progress)
     )
-    return Evidence(export=purchases, settled_days=settled)
+    return SourceData(export=purchases, settled_days=settled)
 
 
-def _read_logs(logs: Logs, shadow: Shadow, window: Window, zone: tzinfo, options: Options) -> Hits:
+def _read_logs(
+    logs: SgtmLogs, shadow: ShadowTables, window: Window, zone: tzinfo, options: RecoverOptions
+) -> LoggedPurchases:
     """The other events go straight to their table: there may be millions."""
-    hits = Hits()
+    hits = LoggedPurchases()
     if options.all_events:
         others = hits.sift(logs.events(), window, shadow.loaded_keys(window))
     else:
@@ -120,7 +134,7 @@ def _read_logs(logs: Logs, shadow: Shadow, window: Window, zone: tzinfo, options
 
 
 def _warnings(
-    found: Reconciliation | None, logs: Logs | None, merged: Merged, rows: Sequence[Transaction]
+    found: Reconciliation | None, logs: SgtmLogs | None, merged: MergeResult, rows: Sequence[Transaction]
 ) -> Iterator[str]:
     if logs:
         yield from logs.traffic.warnings
@@ -131,7 +145,9 @@ def _warnings(
     if not found:
         yield NO_ORDERS
         return
-    unjudged = {each.order.name for each in found.matches if each.reason in (Reason.TOO_RECENT, Reason.NO_TABLE)}
+    unjudged = {
+        each.order.name for each in found.matches if each.reason in (OrderReason.TOO_RECENT, OrderReason.NO_TABLE)
+    }
     if count := sum(row.source is not Source.EXPORT and row.order.name in unjudged for row in rows if row.order):
         yield (
             f"GA4 may not have lost {counted(count, 'order')} of those recovered: the export does not cover their "
@@ -139,8 +155,8 @@ def _warnings(
         )
 
 
-def _errors(merged: Merged, unmatchable: GapwatchError | None) -> list[GapwatchError]:
-    if merged.left_out[Reason.UNMATCHABLE] and not unmatchable:
+def _errors(merged: MergeResult, unmatchable: GapwatchError | None) -> list[GapwatchError]:
+    if merged.left_out[OrderReason.UNMATCHABLE] and not unmatchable:
         unmatchable = GapwatchError(
             "Some transaction IDs cannot be matched, so the orders that may be those purchases were left out.",
             "Check that these are this property's orders, and what the tag sends as transaction_id.",

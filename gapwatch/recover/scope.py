@@ -8,10 +8,12 @@ from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.time import Window, parse_time, parse_zone
 from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.recover.result import Recovery, revenue_of
-from gapwatch.recover.run import Options, check_sources, recover
+from gapwatch.recover.run import RecoverOptions, check_sources, recover
 
 
-def of_window(config: Config, name: str | None, start: str, end: str, now: datetime, options: Options) -> Recovery:
+def of_window(
+    config: Config, name: str | None, start: str, end: str, now: datetime, options: RecoverOptions
+) -> Recovery:
     """Times without an offset are in the property's zone."""
     entry = select_one(config.properties, name)
     check_sources(entry, options)
@@ -21,7 +23,7 @@ def of_window(config: Config, name: str | None, start: str, end: str, now: datet
     return recover(config, entry, export, zone, Window.parse(start, end, zone), now, options)
 
 
-def of_incident(config: Config, incident_id: str, name: str | None, now: datetime, options: Options) -> Recovery:
+def of_incident(config: Config, incident_id: str, name: str | None, now: datetime, options: RecoverOptions) -> Recovery:
     """What was written is kept with the incident, for its report."""
     from gapwatch.incidents import records
 

@@ -32,7 +32,7 @@ class Transaction(Purchase):
     # The time and value of each of the export's rows for it, by which the view knows those that have no ID.
     export_events: frozenset[tuple[datetime, Decimal | None]] = frozenset()
     # When a purchase that GA4 delivers later, with no ID to go by, may be this one. None until it is merged.
-    reach: Window | None = None
+    match_window: Window | None = None
     # From an intraday table, whose daily one has now been read. It links what was known, but proves no purchase.
     is_superseded: bool = False
 
@@ -42,7 +42,7 @@ class Transaction(Purchase):
 
     @property
     def is_stored(self) -> bool:
-        return self.reach is not None
+        return self.match_window is not None
 
     @property
     def moments(self) -> frozenset[tuple[datetime, Decimal | None]]:

@@ -7,7 +7,7 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.time import MINUTE, Window, parse_zone
 from gapwatch.ga4.connect import open_export
-from gapwatch.ga4.output_dataset import reporting_destination
+from gapwatch.ga4.output_dataset import reporting_dataset
 from gapwatch.incidents.incident import Incident
 from gapwatch.reports import story
 from gapwatch.reports.report_data import affected
@@ -45,7 +45,7 @@ def _local(value: object, zone: tzinfo) -> object:
 
 def write_incident_days(config: Config, entry: Property, found: Sequence[Incident], now: datetime) -> str:
     """Overwrite the property's table with its own incidents among `found`. Returns where it is."""
-    destination = reporting_destination(entry, open_export(config, entry))
+    destination = reporting_dataset(entry, open_export(config, entry))
     table = f"incidents_{destination.owner}"
     rows = [row for incident in found if incident.name == entry.name for row in _day_rows(incident, now)]
     destination.replace(table, DAY_COLUMNS, rows)

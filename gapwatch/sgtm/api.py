@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from gapwatch.core.progress import Progress
 from gapwatch.core.time import Window, to_micros
 from gapwatch.sgtm.cloud_logging import CloudLogging
-from gapwatch.sgtm.entries import Request, request_of
+from gapwatch.sgtm.entries import LoggedRequest, request_of
 
 
 def _time(moment: datetime) -> str:
@@ -29,7 +29,7 @@ def log_filter(service: str, window: Window, only: str | None = None) -> str:
 
 def read_api(
     client: CloudLogging, service: str, window: Window, only: str | None, progress: Progress
-) -> Iterator[Request]:
+) -> Iterator[LoggedRequest]:
     start, end = to_micros(window.start), to_micros(window.end)
     for page in client.pages(log_filter(service, window, only)):
         requests = list(filter(None, map(request_of, page)))

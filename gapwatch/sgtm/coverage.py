@@ -4,7 +4,7 @@ from datetime import datetime
 
 from gapwatch.core.text import counted
 from gapwatch.core.time import DAY, MINUTE, Window, from_micros
-from gapwatch.sgtm.traffic import Traffic
+from gapwatch.sgtm.traffic import LoggedTraffic
 
 RETENTION = 30 * DAY
 # A silence at either end of the window is worth a word when it is this long, and far above the usual spacing.
@@ -16,13 +16,13 @@ def _utc(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
-def past_retention(traffic: Traffic, window: Window, now: datetime) -> list[str]:
+def past_retention(traffic: LoggedTraffic, window: Window, now: datetime) -> list[str]:
     if window.start >= now - RETENTION or (traffic.entries and from_micros(traffic.first_micros) <= window.start):
         return []
     return ["The window starts more than 30 days ago, and Cloud Logging keeps 30 days by default: hits may be gone."]
 
 
-def cut_short(traffic: Traffic, window: Window, now: datetime, *, is_file: bool) -> list[str]:
+def cut_short(traffic: LoggedTraffic, window: Window, now: datetime, *, is_file: bool) -> list[str]:
     """`gcloud logging read --limit` drops the oldest entries without a word, and a new sink has no past."""
     if not traffic.entries:
         return []
@@ -39,7 +39,7 @@ def cut_short(traffic: Traffic, window: Window, now: datetime, *, is_file: bool)
     ]
 
 
-def no_hits(traffic: Traffic, sought: str) -> list[str]:
+def no_hits(traffic: LoggedTraffic, sought: str) -> list[str]:
     """`sought` names the hits that the source was asked for."""
     if traffic.hits or traffic.unlinked:
         return []
@@ -51,7 +51,7 @@ def no_hits(traffic: Traffic, sought: str) -> list[str]:
     ]
 
 
-def unseen_events(traffic: Traffic) -> list[str]:
+def unseen_events(traffic: LoggedTraffic) -> list[str]:
     warnings = []
     if traffic.hidden:
         warnings.append(

@@ -30,7 +30,7 @@ ITEM_KEYS = {
 }
 
 
-class Request(NamedTuple):
+class LoggedRequest(NamedTuple):
     micros: int
     # Empty when the entry is about something else, or a logger tag kept only the event.
     url: str = ""
@@ -41,22 +41,22 @@ class Request(NamedTuple):
     event: str | None = None
 
 
-def request_of(entry: dict[str, Any]) -> Request | None:
+def request_of(entry: dict[str, Any]) -> LoggedRequest | None:
     """None if this is no log entry: every one has a time."""
     if (micros := _micros(entry.get("timestamp"))) is None:
         return None
     if logged := _logger_line(entry.get("jsonPayload") or entry.get("textPayload")):
         url, body = _text(logged.get("requesturl")), _text(logged.get("requestbody"))
-        return Request(micros, url, body=body, event=_as_query(_object(logged.get("eventdata"))))
+        return LoggedRequest(micros, url, body=body, event=_as_query(_object(logged.get("eventdata"))))
     http = _object(entry.get("httpRequest"))
     method, url, status = http.get("requestMethod"), _text(http.get("requestUrl")), http.get("status")
     if not url:
         app_engine = _object(entry.get("protoPayload"))
         method, url, status = app_engine.get("method"), _text(app_engine.get("resource")), app_engine.get("status")
     if method == "OPTIONS":
-        return Request(micros)
+        return LoggedRequest(micros)
     # Some tools save the status as text, or as 503.0.
-    return Request(micros, url, is_failed=isinstance(status, int | float | str) and str(status).startswith("5"))
+    return LoggedRequest(micros, url, is_failed=isinstance(status, int | float | str) and str(status).startswith("5"))
 
 
 def _micros(time: object) -> int | None:

@@ -13,7 +13,7 @@ from typing import Any
 from gapwatch.core.errors import UsageError
 from gapwatch.core.progress import Progress
 from gapwatch.core.text import counted
-from gapwatch.sgtm.entries import Request, request_of
+from gapwatch.sgtm.entries import LoggedRequest, request_of
 
 # In characters. Cloud Logging's own limit is 256 KiB.
 LARGEST_ENTRY = 2**20
@@ -61,7 +61,7 @@ class LogFile:
             )
         return warnings
 
-    def __iter__(self) -> Iterator[Request]:
+    def __iter__(self) -> Iterator[LoggedRequest]:
         try:
             with self.path.open("rb") as file:
                 yield from self._requests(self._chunks(file))
@@ -90,7 +90,7 @@ class LogFile:
         except (EOFError, zlib.error, gzip.BadGzipFile):
             self.ends_early = True
 
-    def _requests(self, chunks: Iterator[str]) -> Iterator[Request]:
+    def _requests(self, chunks: Iterator[str]) -> Iterator[LoggedRequest]:
         is_lost = False
         while self._skip_separators(chunks):
             value, end = self._parse(chunks)
@@ -160,7 +160,7 @@ class LogFile:
         return self._lines_passed + self._text.count("\n", 0, self._at) + 1
 
 
-def _requests_in(value: Any) -> list[Request]:
+def _requests_in(value: Any) -> list[LoggedRequest]:
     if not isinstance(value, dict):
         return []
     if request := request_of(value):

@@ -13,11 +13,11 @@ from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.text import counted
 from gapwatch.core.time import DAY, EPOCH, HOUR, Window
 from gapwatch.sgtm import coverage
-from gapwatch.sgtm.entries import Request, request_of
+from gapwatch.sgtm.entries import LoggedRequest, request_of
 from gapwatch.sgtm.file import LogFile
-from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm.hit import LoggedEvent
 from gapwatch.sgtm.sink import read_sink, sink_query, sink_tables
-from gapwatch.sgtm.traffic import HitReader, Traffic
+from gapwatch.sgtm.traffic import HitReader, LoggedTraffic
 from gapwatch.warehouse.connect import connect_bigquery
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ MOST_API_ENTRIES_COUNTED = 50_000
 ENTRIES_PROBED = 1000
 
 
-class Logs:
+class SgtmLogs:
     """One reading of a window. `traffic` is complete, with its warnings, after `count` or the last of `events`."""
 
     def __init__(
@@ -49,7 +49,7 @@ class Logs:
         self._span = window.widened(margin)
         self.traffic = self._reader.traffic
 
-    def events(self, only: str | None = None) -> Iterator[Event]:
+    def events(self, only: str | None = None) -> Iterator[LoggedEvent]:
         """`only` keeps the events of one name, and those that show a campaign. A server may then count no others."""
         yield from self._reader.read(self._requests(only), only)
         self._warn(only if only and not self._file else "GA4")
@@ -72,7 +72,7 @@ class Logs:
             traffic.warnings += coverage.cut_short(traffic, self._window, self._now, is_file=bool(self._file))
         traffic.warnings += coverage.no_hits(traffic, sought)
 
-    def _requests(self, only: str | None) -> Iterator[Request]:
+    def _requests(self, only: str | None) -> Iterator[LoggedRequest]:
         if self._file:
             yield from self._file
         for table_id in self._source.table:
@@ -94,9 +94,9 @@ def _cloud_logging(config: Config, entry: Property, source: Sgtm) -> "CloudLoggi
 
 def hit_volume(
     config: Config, entry: Property, window: Window, now: datetime, progress: Progress = unreported
-) -> Traffic:
+) -> LoggedTraffic:
     """The window's hits and 5xx answers. The caller shows the warnings."""
-    logs = Logs(config, entry, window, now, progress)
+    logs = SgtmLogs(config, entry, window, now, progress)
     logs.count()
     return logs.traffic
 

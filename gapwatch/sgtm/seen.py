@@ -10,7 +10,7 @@ FLAG_BITS = 4
 RECORD = Struct("8sq")
 
 
-class Seen:
+class SeenHits:
     def __init__(self) -> None:
         # Records, by the start of their digests. A dict of a million hits would take eight times the memory.
         self._shelves: dict[bytes, bytearray] = defaultdict(bytearray)

@@ -7,7 +7,7 @@ from datetime import UTC
 from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.core.progress import Progress
 from gapwatch.core.time import Window
-from gapwatch.sgtm.entries import Request, request_of
+from gapwatch.sgtm.entries import LoggedRequest, request_of
 from gapwatch.warehouse.protocol import Query, Warehouse
 from gapwatch.warehouse.table import Table
 from gapwatch.warehouse.templates import render
@@ -55,7 +55,7 @@ def sink_query(table: Table, window: Window, only: str | None = None) -> Query:
 
 def read_sink(
     warehouse: Warehouse, table_id: str, window: Window, only: str | None, progress: Progress
-) -> Iterator[Request]:
+) -> Iterator[LoggedRequest]:
     for table in sink_tables(warehouse, table_id, window):
         for count, row in enumerate(warehouse.query(sink_query(table, window, only))):
             if count % 1000 == 0:

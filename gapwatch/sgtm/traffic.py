@@ -8,9 +8,9 @@ from hashlib import blake2b
 from gapwatch.core.errors import UsageError
 from gapwatch.core.time import Window, to_micros
 from gapwatch.sgtm import wire
-from gapwatch.sgtm.entries import Request
-from gapwatch.sgtm.hit import Event
-from gapwatch.sgtm.seen import Seen
+from gapwatch.sgtm.entries import LoggedRequest
+from gapwatch.sgtm.hit import LoggedEvent
+from gapwatch.sgtm.seen import SeenHits
 
 # What is known of a hit: it is in the window, got a 5xx, had an event shown by some log, had all its events read.
 COUNTED, FAILED, SHOWN, DECODED = 1, 2, 4, 8
@@ -20,7 +20,7 @@ NOTHING: Found = (b"", [])
 
 
 @dataclass
-class Traffic:
+class LoggedTraffic:
     """What the logs show of a window."""
 
     hits: int = 0
@@ -49,13 +49,13 @@ def _digest(text: str) -> bytes:
 class HitReader:
     def __init__(self, window: Window, measurement_id: str | None, margin: timedelta = timedelta()) -> None:
         """Events within `margin` of the window are read too, but are not counted."""
-        self.traffic = Traffic()
+        self.traffic = LoggedTraffic()
         self._counted = range(to_micros(window.start), to_micros(window.end))
         self._read = range(to_micros(window.start - margin), to_micros(window.end + margin))
         self._configured_id = self._measurement_id = measurement_id
-        self._seen = Seen()
+        self._seen = SeenHits()
 
-    def read(self, requests: Iterable[Request], only: str | None = None) -> Iterator[Event]:
+    def read(self, requests: Iterable[LoggedRequest], only: str | None = None) -> Iterator[LoggedEvent]:
         """The window's events, in the logs' order. `only` keeps those of one name, and those that show a campaign."""
         for request in requests:
             digest, events = self._take(request)
@@ -63,20 +63,20 @@ class HitReader:
                 if only is None or fields["en"] == only or wire.may_show_campaign(fields):
                     # Tables store the key, as an INT64, so this may never change.
                     yield wire.decode(fields, request.micros, (int.from_bytes(digest) >> 2) + place)
-        self._seen = Seen()
+        self._seen = SeenHits()
 
-    def count(self, requests: Iterable[Request]) -> None:
+    def count(self, requests: Iterable[LoggedRequest]) -> None:
         for request in requests:
             self._take(request)
 
-    def _take(self, request: Request) -> Found:
+    def _take(self, request: LoggedRequest) -> Found:
         traffic, micros = self.traffic, request.micros
         traffic.entries += 1
         traffic.first_micros = min(traffic.first_micros, micros)
         traffic.last_micros = max(traffic.last_micros, micros)
         return self._new_events(request) if micros in self._read else NOTHING
 
-    def _new_events(self, request: Request) -> Found:
+    def _new_events(self, request: LoggedRequest) -> Found:
         hit = wire.find_hit(request.url)
         if not hit:
             return self._unlinked_event(request)
@@ -85,14 +85,14 @@ class HitReader:
             return NOTHING
         digest, events = _digest(query), wire.split_events(shared, request.body)
         learned = FAILED * request.is_failed | (SHOWN | DECODED if events else SHOWN * bool(request.event))
-        if self._tally(digest, request.micros, learned) & DECODED:
+        if self._count_hit(digest, request.micros, learned) & DECODED:
             return NOTHING
         if not events and request.event:
             # The tag runs once for each event of a batch, so each entry tells of another.
             return self._logged_event(request, query, wire.split_events(shared, request.event))
         return digest, events
 
-    def _unlinked_event(self, request: Request) -> Found:
+    def _unlinked_event(self, request: LoggedRequest) -> Found:
         events = wire.split_events({}, request.event)
         if not events or ("tid" in events[0] and not self._is_ours(events[0]["tid"])):
             return NOTHING
@@ -100,11 +100,11 @@ class HitReader:
         self.traffic.unlinked += len(events)
         return digest, events
 
-    def _logged_event(self, request: Request, origin: str, events: list[wire.Fields]) -> Found:
+    def _logged_event(self, request: LoggedRequest, origin: str, events: list[wire.Fields]) -> Found:
         digest = _digest(f"{origin} {request.event}")
         return (digest, events) if self._seen.note(digest, request.micros, 0) is None else NOTHING
 
-    def _tally(self, digest: bytes, micros: int, learned: int) -> int:
+    def _count_hit(self, digest: bytes, micros: int, learned: int) -> int:
         """Returns what was known of the hit before."""
         is_counted = micros in self._counted
         known = self._seen.note(digest, micros, learned, if_new=COUNTED * is_counted)

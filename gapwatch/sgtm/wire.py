@@ -7,7 +7,7 @@ from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from gapwatch.orders.order import Campaign, Consent, Item, amount_of
-from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm.hit import LoggedEvent
 
 TEXT_PARAMS = (
     "transaction_id",
@@ -73,7 +73,7 @@ def split_events(shared: Fields, body: str | None) -> list[Fields]:
     return [fields for line in lines if (fields := shared | _fields(line)).get("en")]
 
 
-def decode(fields: Fields, micros: int, key: int) -> Event:
+def decode(fields: Fields, micros: int, key: int) -> LoggedEvent:
     params: dict[str, str | Decimal] = {}
     items = []
     for name, raw in fields.items():
@@ -90,9 +90,9 @@ def decode(fields: Fields, micros: int, key: int) -> Event:
         params["currency"] = _text(currency)
     name, consent = _text(fields["en"]), _consent(fields)
     if consent is Consent.DENIED:
-        return Event(micros, name, key, consent, None, None, None, params, tuple(items))
+        return LoggedEvent(micros, name, key, consent, None, None, None, params, tuple(items))
     client_id, session_id = _text(fields.get("cid", "")) or None, _text(fields.get("sid", "")) or None
-    return Event(micros, name, key, consent, client_id, session_id, _campaign(fields), params, tuple(items))
+    return LoggedEvent(micros, name, key, consent, client_id, session_id, _campaign(fields), params, tuple(items))
 
 
 def _text(raw: str) -> str:

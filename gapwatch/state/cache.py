@@ -109,10 +109,10 @@ class _File:
 
 class _Object:
     def __init__(self, config: Config) -> None:
-        from gapwatch.state.cloud_storage import Folder, Stored
+        from gapwatch.state.cloud_storage import Folder, StoredObject
 
         self._folder = Folder(config.state, config.endpoints.storage)
-        self._stored = Stored()
+        self._stored = StoredObject()
 
     def connect(self) -> sqlite3.Connection:
         self._stored = self._folder.read(CACHE_OBJECT)

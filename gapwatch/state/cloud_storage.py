@@ -24,7 +24,7 @@ os.environ.setdefault("DISABLE_GCS_PYTHON_CLIENT_OTEL_BUCKET_METADATA", "true")
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredObject:
     """An object. One that does not exist has no content and, as preconditions spell it, generation 0."""
 
     content: bytes | None = None
@@ -43,24 +43,24 @@ class Folder:
         except (ValueError, IndexError):
             raise GapwatchError(f"{url} does not name a bucket.", "Write state as gs://bucket/prefix.") from None
 
-    def read(self, name: str) -> Stored:
-        def download() -> Stored:
+    def read(self, name: str) -> StoredObject:
+        def download() -> StoredObject:
             blob = self._bucket.blob(self._prefix + name)
-            return Stored(blob.download_as_bytes(timeout=TIMEOUT_SECONDS, retry=None), int(blob.generation))
+            return StoredObject(blob.download_as_bytes(timeout=TIMEOUT_SECONDS, retry=None), int(blob.generation))
 
         with self._explained(), suppress(exceptions.NotFound):
             # Retried whole: the client's own retry would miss an error reply that is cut off.
-            return cast(Stored, RETRY(download)())
-        return Stored()
+            return cast(StoredObject, RETRY(download)())
+        return StoredObject()
 
-    def write(self, name: str, content: bytes, replacing: int) -> Stored | None:
+    def write(self, name: str, content: bytes, replacing: int) -> StoredObject | None:
         """None if somebody else has written it since."""
         blob = self._bucket.blob(self._prefix + name)
         with self._explained(), suppress(exceptions.PreconditionFailed):
             blob.upload_from_string(
                 content, "application/octet-stream", if_generation_match=replacing, timeout=TIMEOUT_SECONDS, retry=RETRY
             )
-            return Stored(content, int(blob.generation))
+            return StoredObject(content, int(blob.generation))
         # When a reply is lost, the retry fails on the generation that its own first attempt made.
         current = self.read(name)
         return current if current.content == content else None

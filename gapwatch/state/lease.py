@@ -9,7 +9,7 @@ import uuid
 from contextlib import suppress
 
 from gapwatch.core.errors import GapwatchError
-from gapwatch.state.cloud_storage import Folder, Stored
+from gapwatch.state.cloud_storage import Folder, StoredObject
 from gapwatch.state.errors import taken_over
 
 LEASE_OBJECT = "state.lock"
@@ -59,7 +59,7 @@ class Lease:
         return written is not None
 
 
-def _has_run_out(lease: Stored) -> bool:
+def _has_run_out(lease: StoredObject) -> bool:
     try:
         return float(json.loads(lease.content or b"")["expires_at"]) < time.time()
     except (ValueError, LookupError, TypeError):

@@ -12,7 +12,7 @@ from gapwatch.core.subject import TOTAL
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window, floor, parse_zone
 from gapwatch.detect import lag as delivery
 from gapwatch.ga4.counts import BUCKETS, DayCounts, counts_query, reach
-from gapwatch.ga4.discover import survey_query
+from gapwatch.ga4.discover import event_names_query
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.zone import OFFSETS, better_zone, infer_zone
 from gapwatch.warehouse.connect import connect_export_files, connect_folders
@@ -60,7 +60,7 @@ def test_the_export_queries_are_valid_and_agree_with_zetasql(tmp_path):
     for events in (["purchase", "o'clock"], []):
         counted = assert_same_rows(counts_query(shards, events, NOW, [filled]), warehouse)
         assert sum(row["events"] for row in counted) == len(rows) - 1
-    assert len(assert_same_rows(survey_query(export, shards), warehouse)) == 4
+    assert len(assert_same_rows(event_names_query(export, shards), warehouse)) == 4
 
 
 @pytest.mark.parametrize("kind", ["TIMESTAMP", "DATETIME", "DATE"])

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from gapwatch.warehouse.local.database import quoted, session
 from gapwatch.warehouse.local.dialect import parse, to_duckdb
-from gapwatch.warehouse.local.plan import SUFFIX, Plan
+from gapwatch.warehouse.local.plan import SUFFIX, QueryPlan
 
 FIXED_BYTES = {"BOOL": 1, "NUMERIC": 16}
 
@@ -16,7 +16,7 @@ def bytes_by_table(sql, tables_of):
     tree = parse(sql)
     if not isinstance(tree, exp.Query):
         return {}
-    plan = Plan(tree, tables_of)
+    plan = QueryPlan(tree, tables_of)
     # Unnesting an array bills only the fields that are then used.
     unnested = {array.name.lower() for unnest in tree.find_all(exp.Unnest) for array in unnest.expressions}
     sizes = {}

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gapwatch.core.time import MINUTE
-from gapwatch.fill.entry import Reason
+from gapwatch.fill.entry import FillReason
 from tests.fakes import shopify
 from tests.fakes.server import Reply
 from tests.fill.world import DOCS
@@ -166,4 +166,4 @@ def test_a_plan_that_the_api_no_longer_names_is_a_warning_but_a_fault_stops_the_
 
 
 def test_every_reason_is_documented():
-    assert [reason for reason in Reason if f"| `{reason}` |" not in DOCS.read_text()] == []
+    assert [reason for reason in FillReason if f"| `{reason}` |" not in DOCS.read_text()] == []

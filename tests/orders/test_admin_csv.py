@@ -14,7 +14,7 @@ from gapwatch.core.errors import UsageError
 from gapwatch.core.time import EPOCH, Window
 from gapwatch.orders import admin_csv
 from gapwatch.orders.attributes import AttributeReader
-from gapwatch.orders.book import Request
+from gapwatch.orders.book import OrdersRequest
 from gapwatch.orders.order import Item, Refund
 from tests.fakes.events import purchase
 from tests.fakes.orders_csv import rows_of, write_orders
@@ -29,7 +29,7 @@ ORDERS = [
 
 def read(path=PATH):
     return admin_csv.read(
-        path, Request(Window(EPOCH, NOW), ZoneInfo("America/New_York"), NOW, AttributeReader())
+        path, OrdersRequest(Window(EPOCH, NOW), ZoneInfo("America/New_York"), NOW, AttributeReader())
     ).orders
 
 

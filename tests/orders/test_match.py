@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from gapwatch.core.time import Window
 from gapwatch.orders.matching.identity import IdFormat, spellings
-from gapwatch.orders.matching.match import Fit, Reason, match
-from gapwatch.orders.matching.value import Part, ValueBasis
+from gapwatch.orders.matching.match import IdFit, OrderReason, match
+from gapwatch.orders.matching.value import AmountPart, ValueBasis
 from gapwatch.orders.order import Amounts, Order, Purchase
 
 START = datetime.fromisoformat("2026-09-01T00:00Z")
@@ -86,9 +86,12 @@ def test_the_format_and_the_value_may_change_midway():
 def test_filled_purchases_and_refunds_teach_nothing():
     events = [purchase(1001, is_filled=True), purchase(1002, is_refund=True), purchase(9, is_filled=True)]
     matching = match([order(1001), order(1002)], events)
-    assert [(each.status, each.reason) for each in matching.matches] == [("tracked", Reason.FILLED), ("missing", None)]
+    assert [(each.status, each.reason) for each in matching.matches] == [
+        ("tracked", OrderReason.FILLED),
+        ("missing", None),
+    ]
     assert matching.matches[1].refunds == (events[1],)
-    assert (matching.id_format.usual, matching.value_basis.usual, matching.fit(ALWAYS)) == (None, None, Fit(0, 0))
+    assert (matching.id_format.usual, matching.value_basis.usual, matching.fit(ALWAYS)) == (None, None, IdFit(0, 0))
 
 
 def test_a_tag_purchase_is_kept_beside_a_filled_one():
@@ -100,10 +103,10 @@ def test_a_tag_purchase_is_kept_beside_a_filled_one():
 @pytest.mark.parametrize(
     ("value", "currency", "basis"),
     [
-        ("120.00", "USD", ValueBasis(Part.TOTAL)),
-        ("110.004", "USD", ValueBasis(Part.SUBTOTAL)),
-        ("90", None, ValueBasis(Part.NET)),
-        ("99", "EUR", ValueBasis(Part.SUBTOTAL, in_buyers_currency=True)),
+        ("120.00", "USD", ValueBasis(AmountPart.TOTAL)),
+        ("110.004", "USD", ValueBasis(AmountPart.SUBTOTAL)),
+        ("90", None, ValueBasis(AmountPart.NET)),
+        ("99", "EUR", ValueBasis(AmountPart.SUBTOTAL, in_buyers_currency=True)),
         ("120", "EUR", None),
     ],
 )
@@ -123,7 +126,7 @@ def test_a_number_that_two_orders_share():
     first, second = order(1001, id="1", name="1001-A"), order(1001, 600, id="2", name="1001-B")
     assert statuses([first, second], [purchase(1001, 601)]) == ["missing", "tracked"]
     twins = match([first, replace(second, created_at=at(1))], [purchase(1001, 1)])
-    assert [each.reason for each in twins.matches] == [Reason.SHARED_ID] * 2
+    assert [each.reason for each in twins.matches] == [OrderReason.SHARED_ID] * 2
 
 
 def test_another_shops_purchase_with_the_same_number():
@@ -170,7 +173,7 @@ def test_a_value_rules_nothing_out_where_the_tags_values_fit_no_basis():
 def test_the_fit_counts_distinct_ids_in_a_span():
     events = [purchase(1, 0), purchase(1, 90), purchase("x", 60), purchase("x", 61), purchase(None, 70)]
     matching = match([order(1)], events)
-    assert (matching.fit(ALWAYS), matching.fit(ALWAYS).is_poor) == (Fit(1, 1), False)
+    assert (matching.fit(ALWAYS), matching.fit(ALWAYS).is_poor) == (IdFit(1, 1), False)
     assert matching.fit(Window(at(30), at(99))).is_poor
 
 

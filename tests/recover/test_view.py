@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gapwatch.config.load import validate
 from gapwatch.core.time import Window
 from gapwatch.ga4.connect import open_export
-from gapwatch.recover.run import Options, recover
+from gapwatch.recover.run import RecoverOptions, recover
 from gapwatch.setup.sql.queries import Target, property_queries
 from gapwatch.warehouse.protocol import Query
 from tests.fakes import events, sgtm
@@ -155,7 +155,7 @@ class Sources:
     def recover(self, sources, start, end):
         config, entry = self.config(sources)
         window = Window(minute(start), minute(end))
-        return recover(config, entry, open_export(config, entry), UTC, window, NOW, Options())
+        return recover(config, entry, open_export(config, entry), UTC, window, NOW, RecoverOptions())
 
     def united(self):
         routed = property_queries()["united_purchases"](Target(*self.config(["orders"]), NOW))

@@ -5,7 +5,7 @@ import pytest
 from gapwatch.config.load import load
 from gapwatch.core.progress import unreported
 from gapwatch.core.time import HOUR, Window
-from gapwatch.sgtm.read import Logs
+from gapwatch.sgtm.read import SgtmLogs
 from tests.fakes.sgtm import MEASUREMENT_ID, START
 
 
@@ -24,7 +24,7 @@ def read_logs(sgtm_property):
     """The events and the traffic of the hour from START."""
 
     def read(sgtm, only=None, now=datetime(2026, 9, 2, tzinfo=UTC), **settings):
-        logs = Logs(*sgtm_property(sgtm, **settings), Window(START, START + HOUR), now, unreported)
+        logs = SgtmLogs(*sgtm_property(sgtm, **settings), Window(START, START + HOUR), now, unreported)
         return list(logs.events(only)), logs.traffic
 
     return read

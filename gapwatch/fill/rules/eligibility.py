@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gapwatch.config.fill import Fill, Renewals
-from gapwatch.fill.entry import Reason
+from gapwatch.fill.entry import FillReason
 from gapwatch.orders.order import Consent, Order
 
 EEA = "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IS IT LI LT LU LV MT NL NO PL PT RO SE SI SK"
@@ -19,26 +19,26 @@ ORDINARY_CHANNELS = frozenset({"web", "checkout next", "online store", "580111"}
 
 
 class Why(NamedTuple):
-    reason: Reason | None = None
+    reason: FillReason | None = None
     detail: str | None = None
 
 
 def consent_refusal(order: Order, settings: Fill) -> Why | None:
     """Why the order may not be sent for want of consent. Either address is enough to need a consent record."""
     if order.consent is not Consent.UNKNOWN:
-        return Why(Reason.DECLINED) if order.consent is Consent.DENIED else None
+        return Why(FillReason.DECLINED) if order.consent is Consent.DENIED else None
     countries = [country.upper() for country in (order.country, order.other_country) if country]
     for country in countries:
         if country in CONSENT_COUNTRIES or country in settings.consent_countries:
-            return Why(Reason.NO_CONSENT, country)
+            return Why(FillReason.NO_CONSENT, country)
     is_known = countries and all(map(COUNTRY_CODE.fullmatch, countries))
-    return None if is_known else Why(Reason.NO_CONSENT, "unknown country")
+    return None if is_known else Why(FillReason.NO_CONSENT, "unknown country")
 
 
 def kind_of(order: Order, settings: Fill) -> Why | None:
     """The reason that goes with sending an order of this kind. None if the kind is turned off."""
     if order.is_renewal:
-        return None if settings.renewals is Renewals.OFF else Why(Reason.RENEWAL_SEPARATE_USER)
+        return None if settings.renewals is Renewals.OFF else Why(FillReason.RENEWAL_SEPARATE_USER)
     return _channel(order.channel, order.app_name, settings.in_app_channels, settings.channels)
 
 
@@ -47,11 +47,11 @@ def _channel(source: str | None, app: str | None, in_app: tuple[str, ...], selec
     names = [name for name in (app, source) if name]
     for name in names:
         if any(f" {_words(wanted)} " in f" {_words(name)} " for wanted in in_app):
-            return Why(Reason.IN_APP, name)
+            return Why(FillReason.IN_APP, name)
     if not names or _words(names[-1]) in ORDINARY_CHANNELS:
         return Why()
     if set(map(_words, names)) & set(map(_words, selected)):
-        return Why(Reason.CHANNEL, names[0])
+        return Why(FillReason.CHANNEL, names[0])
     return None
 
 

@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gapwatch.core.time import to_micros
-from gapwatch.fill.entry import Entry
+from gapwatch.fill.entry import LedgerEntry
 from gapwatch.orders.order import Order
 
 Body = dict[str, Any]
@@ -22,7 +22,7 @@ CLIENT_ID = re.compile(r"[0-9]{1,20}\.[0-9]{1,20}")
 SESSION_ID = re.compile(r"[0-9]{1,18}")
 
 
-class Visitor(NamedTuple):
+class VisitorIds(NamedTuple):
     client_id: str
     session_id: str | None
 
@@ -31,7 +31,7 @@ def is_client_id(text: str | None) -> bool:
     return bool(text and CLIENT_ID.fullmatch(text))
 
 
-def visitor_of(order: Order, first_client_id: str | None = None) -> Visitor:
+def visitor_of(order: Order, first_client_id: str | None = None) -> VisitorIds:
     """The order's own IDs, else stable ones made from it.
 
     A renewal's attributes are copies from its first order, so it has `first_client_id` or a made one.
@@ -40,9 +40,9 @@ def visitor_of(order: Order, first_client_id: str | None = None) -> Visitor:
     client_id = first_client_id if order.is_renewal else order.client_id
     if client_id and is_client_id(client_id):
         session_id = None if order.is_renewal else order.session_id
-        return Visitor(client_id, session_id if session_id and SESSION_ID.fullmatch(session_id) else placed)
+        return VisitorIds(client_id, session_id if session_id and SESSION_ID.fullmatch(session_id) else placed)
     digest = hashlib.sha256(f"{order.name} {placed}".encode(errors="replace")).digest()
-    return Visitor(f"{int.from_bytes(digest[:4]) >> 1}.{placed}", placed)
+    return VisitorIds(f"{int.from_bytes(digest[:4]) >> 1}.{placed}", placed)
 
 
 def itemized(body: Body, order: Order) -> Body:
@@ -67,7 +67,7 @@ def itemized(body: Body, order: Order) -> Body:
     return body | {"events": [event | {"params": event["params"] | {"items": fitting}}]}
 
 
-def body_of(entry: Entry, visitor: Visitor, **more: object) -> Body:
+def body_of(entry: LedgerEntry, visitor: VisitorIds, **more: object) -> Body:
     params = _fields(currency=entry.currency, value=entry.value, session_id=visitor.session_id, **more)
     # The ID is never cut short, which would make it another ID: validation refuses one that is too long.
     params |= {"transaction_id": entry.transaction_id, "engagement_time_msec": 1, "gapfill": 1}

@@ -28,7 +28,7 @@ class ExportDay:
 
 
 @dataclass(frozen=True)
-class Reported:
+class ReportedPurchases:
     """What the Data API holds. It can show that GA4 has an order even when it cannot show that GA4 lacks one."""
 
     transaction_ids: Mapping[str, int] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class Proof:
     days: Mapping[date, ExportDay]
     is_streaming_only: bool
     incidents: Sequence[Incident] = ()
-    reported: Reported = Reported()
+    reported: ReportedPurchases = ReportedPurchases()
     api_days: frozenset[date] = frozenset()
 
     def lacking(self, at: datetime, *, is_purchase: bool = True) -> str | None:

@@ -8,9 +8,19 @@ from datetime import datetime
 from gapwatch.config.fill import Fill, Renewals
 from gapwatch.core.lazy import lazy
 from gapwatch.core.time import Window
-from gapwatch.fill.entry import DUE_AFTER, OLDEST, TRACKED, Delivery, Entry, Kind, OrderKey, Reason, Status
+from gapwatch.fill.entry import (
+    DUE_AFTER,
+    OLDEST,
+    TRACKED,
+    Delivery,
+    EntryKind,
+    EntryStatus,
+    FillReason,
+    LedgerEntry,
+    OrderKey,
+)
 from gapwatch.fill.rules.eligibility import Why, consent_refusal, kind_of
-from gapwatch.fill.rules.event import Body, Visitor, body_of, visitor_of
+from gapwatch.fill.rules.event import Body, VisitorIds, body_of, visitor_of
 from gapwatch.fill.rules.proof import Proof
 from gapwatch.orders.matching import match
 from gapwatch.orders.matching.identity import spellings
@@ -28,7 +38,7 @@ class Unlisted:
 
 @dataclass(frozen=True)
 class Decision:
-    entry: Entry
+    entry: LedgerEntry
     # Set only when this run's evidence allows the send. An entry that was planned earlier may have none.
     # A purchase's items are added later, since they cost much more to read than the rest of an order.
     body: Body | None = None
@@ -48,7 +58,7 @@ def unmatchable(matching: Matching, span: Window) -> str | None:
 
 
 @dataclass(frozen=True)
-class Rules:
+class PurchaseRules:
     settings: Fill
     matching: Matching
     proof: Proof
@@ -62,7 +72,7 @@ class Rules:
     # Client IDs by `Order.customer_key`.
     subscribers: Mapping[str, str]
 
-    def decide(self, found: Match, known: Entry | None) -> Decision | Unlisted:
+    def decide(self, found: Match, known: LedgerEntry | None) -> Decision | Unlisted:
         """`known` is the order's entry in the ledger."""
         order = found.order
         if known and known.sent_at:
@@ -90,21 +100,21 @@ class Rules:
             return "most of GA4's purchases since then match no order"
         return self.held_because
 
-    def refusal(self, order: Order, known: Entry | None) -> Why | None:
+    def refusal(self, order: Order, known: LedgerEntry | None) -> Why | None:
         """A refusal that was once seen stands, even if the source later loses the attribute."""
-        if known and known.reason is Reason.DECLINED:
-            return Why(Reason.DECLINED)
+        if known and known.reason is FillReason.DECLINED:
+            return Why(FillReason.DECLINED)
         return consent_refusal(order, self.settings)
 
-    def visitor(self, order: Order) -> Visitor:
+    def visitor(self, order: Order) -> VisitorIds:
         return visitor_of(order, self._first_client_id(order))
 
-    def planned(self, entry: Entry, order: Order, kind: Why) -> Entry:
-        why = Why(Reason.VALIDATION_ONLY) if self.is_development_store else kind
+    def planned(self, entry: LedgerEntry, order: Order, kind: Why) -> LedgerEntry:
+        why = Why(FillReason.VALIDATION_ONLY) if self.is_development_store else kind
         aliases = dict.fromkeys(filter(None, (entry.transaction_id, *spellings(order).values())))
         return replace(entry, reason=why.reason, detail=why.detail, aliases=tuple(aliases))
 
-    def _missing(self, found: Match, kind: Why, known: Entry | None) -> Decision | Unlisted:
+    def _missing(self, found: Match, kind: Why, known: LedgerEntry | None) -> Decision | Unlisted:
         order, now = found.order, self.proof.now
         entry = self._entry(order)
         is_too_old = now - order.created_at > OLDEST
@@ -117,37 +127,39 @@ class Rules:
                 return Unlisted(f"{'not judged' if is_too_old else 'waiting'}: {doubt}")
         if why := self.refusal(order, known):
             return Decision(entry.skipped(*why))
-        if found.status is match.Status.PENDING or self._may_be_unmatched(order):
-            return Decision(entry.skipped(Reason.MAYBE_TRACKED))
+        if found.status is match.OrderStatus.PENDING or self._may_be_unmatched(order):
+            return Decision(entry.skipped(FillReason.MAYBE_TRACKED))
         if is_too_old:
-            return Decision(known if known and known.status is Status.FAILED else entry.skipped(Reason.TOO_OLD))
+            return Decision(
+                known if known and known.status is EntryStatus.FAILED else entry.skipped(FillReason.TOO_OLD)
+            )
         if entry.transaction_id is None:
             return Unlisted("waiting: the orders source lacks the field that the tag uses as the transaction ID")
         if self._first_client_id(order):
-            kind = Why(Reason.RENEWAL_SAME_USER)
+            kind = Why(FillReason.RENEWAL_SAME_USER)
         entry = self.planned(entry, order, kind)
         amounts = self.matching.basis_for(order).amounts(order)
         return Decision(entry, body_of(entry, self.visitor(order), tax=amounts.tax, shipping=amounts.shipping))
 
-    def _entry(self, order: Order) -> Entry:
+    def _entry(self, order: Order) -> LedgerEntry:
         basis = self.matching.basis_for(order)
-        return Entry(
+        return LedgerEntry(
             OrderKey.of(order),
-            Kind.PURCHASE,
+            EntryKind.PURCHASE,
             order.created_at,
-            Status.PLANNED,
+            EntryStatus.PLANNED,
             basis.value(order),
             basis.amounts(order).currency,
             has_consent=order.consent is Consent.GRANTED,
             transaction_id=self.matching.transaction_id(order),
         )
 
-    def _sent_by_a_lost_ledger(self, order: Order, filled: Purchase) -> Entry:
+    def _sent_by_a_lost_ledger(self, order: Order, filled: Purchase) -> LedgerEntry:
         entry = self._entry(order)
         return replace(
             entry,
             at=filled.at,
-            status=Status.SENT,
+            status=EntryStatus.SENT,
             value=entry.value if filled.value is None else filled.value,
             currency=filled.currency or entry.currency,
             transaction_id=next(iter(filled.transaction_ids), None),

@@ -7,24 +7,24 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from gapwatch.config.fill import Fill
-from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, Entry, Kind, OrderKey, Reason, Status
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, EntryKind, EntryStatus, FillReason, LedgerEntry, OrderKey
 from gapwatch.fill.rules.eligibility import Why, kind_of
-from gapwatch.fill.rules.event import Visitor, body_of
-from gapwatch.fill.rules.purchases import Decision, Rules
+from gapwatch.fill.rules.event import VisitorIds, body_of
+from gapwatch.fill.rules.purchases import Decision, PurchaseRules
 from gapwatch.orders.matching.match import Match
 from gapwatch.orders.matching.value import TOLERANCE
 from gapwatch.orders.order import CENT, Consent, Order, Purchase
 
 
 class Reversal(NamedTuple):
-    kind: Kind
+    kind: EntryKind
     at: datetime
     refund_id: str | None
     # In the shop's currency.
     amount: Decimal
 
 
-class Sale(NamedTuple):
+class RefundablePurchase(NamedTuple):
     """The purchase as GA4 has it, or will once the dry run ends."""
 
     transaction_id: str | None
@@ -39,47 +39,49 @@ def reversals_of(order: Order, settings: Fill) -> list[Reversal]:
     if order.is_test:
         return []
     reversals = sorted(
-        Reversal(Kind.REFUND, refund.created_at, refund.id, refund.amount)
+        Reversal(EntryKind.REFUND, refund.created_at, refund.id, refund.amount)
         for refund in order.refunds
         if settings.refunds and refund.created_at and refund.amount > 0
     )
     if settings.cancellations and order.cancelled_at:
-        reversals.append(Reversal(Kind.CANCELLATION, order.cancelled_at, None, order.amounts.total))
+        reversals.append(Reversal(EntryKind.CANCELLATION, order.cancelled_at, None, order.amounts.total))
     return reversals
 
 
-def decide_reversals(rules: Rules, found: Match, known: Sequence[Entry], since: datetime) -> Iterator[Decision]:
+def decide_reversals(
+    rules: PurchaseRules, found: Match, known: Sequence[LedgerEntry], since: datetime
+) -> Iterator[Decision]:
     """`known` holds the order's entries in the ledger. Reversals from before `since` are not judged."""
     order, now = found.order, rules.proof.now
-    purchase = next((entry for entry in known if entry.kind is Kind.PURCHASE), None)
-    sale = _sale(rules, found, purchase)
-    if sale is None and kind_of(order, rules.settings) is None:
+    purchase = next((entry for entry in known if entry.kind is EntryKind.PURCHASE), None)
+    refundable = _refundable(rules, found, purchase)
+    if refundable is None and kind_of(order, rules.settings) is None:
         return
-    sent = [entry for entry in known if entry.sent_at and entry.kind is not Kind.PURCHASE]
+    sent = [entry for entry in known if entry.sent_at and entry.kind is not EntryKind.PURCHASE]
     theirs = [event for event in found.refunds if not (event.is_filled and any(e.at == event.at for e in sent))]
-    books = Books(order, sale, theirs, sum((entry.value for entry in sent), Decimal()))
+    deductions = Deductions(order, refundable, theirs, sum((entry.value for entry in sent), Decimal()))
     for reversal in reversals_of(order, rules.settings):
-        entry = books.entry(reversal)
+        entry = deductions.entry(reversal)
         earlier = next((other for other in known if other.is_same_event(entry)), None)
         if (earlier and earlier.sent_at) or reversal.at < since or now - reversal.at < DUE_AFTER:
             continue
         if rules.id_doubt(reversal.at) or rules.proof.lacking(reversal.at, is_purchase=False):
             continue
-        if why := rules.refusal(order, purchase or earlier) or books.obstacle(reversal, entry.value, now):
+        if why := rules.refusal(order, purchase or earlier) or deductions.obstacle(reversal, entry.value, now):
             yield Decision(entry.skipped(*why))
-        elif sale:
-            books.deducted += entry.value
-            body = body_of(entry, Visitor(sale.client_id, None)) if sale.is_in_ga4 else None
+        elif refundable:
+            deductions.deducted += entry.value
+            body = body_of(entry, VisitorIds(refundable.client_id, None)) if refundable.is_in_ga4 else None
             yield Decision(rules.planned(entry, order, Why()), body)
 
 
-def _sale(rules: Rules, found: Match, entry: Entry | None) -> Sale | None:
+def _refundable(rules: PurchaseRules, found: Match, entry: LedgerEntry | None) -> RefundablePurchase | None:
     order = found.order
     client_id = rules.visitor(order).client_id
     if rules.is_tracked(found):
         seen = found.purchases[0] if found.purchases else Purchase(order.created_at, ())
         basis = rules.matching.basis_for(order)
-        return Sale(
+        return RefundablePurchase(
             next(iter(seen.transaction_ids), None) or rules.matching.transaction_id(order),
             basis.value(order) if seen.value is None else seen.value,
             seen.currency or basis.amounts(order).currency,
@@ -87,19 +89,21 @@ def _sale(rules: Rules, found: Match, entry: Entry | None) -> Sale | None:
         )
     if entry is None:
         return None
-    is_validated = rules.is_development_store and entry.status is Status.SENT
+    is_validated = rules.is_development_store and entry.status is EntryStatus.SENT
     is_in_ga4 = is_validated or entry.delivery in (Delivery.ACCEPTED, Delivery.IN_EXPORT)
-    if is_in_ga4 or entry.status is Status.PLANNED:
-        return Sale(entry.transaction_id, entry.value, entry.currency, client_id, is_in_ga4)
+    if is_in_ga4 or entry.status is EntryStatus.PLANNED:
+        return RefundablePurchase(entry.transaction_id, entry.value, entry.currency, client_id, is_in_ga4)
     return None
 
 
-class Books:
+class Deductions:
     """What has been deducted from one order's purchase: by `fill`, and by `theirs`, GA4's other refund events."""
 
-    def __init__(self, order: Order, sale: Sale | None, theirs: Sequence[Purchase], deducted: Decimal) -> None:
+    def __init__(
+        self, order: Order, refundable: RefundablePurchase | None, theirs: Sequence[Purchase], deducted: Decimal
+    ) -> None:
         self.order = order
-        self.sale = sale
+        self.refundable = refundable
         self.deducted = deducted
         self.in_ga4: set[str | None] = set()
         # An event that fits none of the shop's refunds could stand for any of them, or for the whole order.
@@ -117,37 +121,37 @@ class Books:
             else:
                 self.is_unclear = True
 
-    def entry(self, reversal: Reversal) -> Entry:
+    def entry(self, reversal: Reversal) -> LedgerEntry:
         """Its value is the reversal's share of the purchase, or as much of that as is left."""
-        sale = self.sale
-        entry = Entry(
+        refundable = self.refundable
+        entry = LedgerEntry(
             OrderKey.of(self.order),
             reversal.kind,
             reversal.at,
-            Status.PLANNED,
+            EntryStatus.PLANNED,
             reversal.amount,
             self.order.amounts.currency,
             has_consent=self.order.consent is Consent.GRANTED,
             refund_id=reversal.refund_id,
         )
-        if sale is None:
+        if refundable is None:
             return entry
-        value = max(min(self._share(reversal.amount), sale.value - self.deducted), Decimal())
-        return replace(entry, value=value, currency=sale.currency, transaction_id=sale.transaction_id)
+        value = max(min(self._share(reversal.amount), refundable.value - self.deducted), Decimal())
+        return replace(entry, value=value, currency=refundable.currency, transaction_id=refundable.transaction_id)
 
     def obstacle(self, reversal: Reversal, value: Decimal, now: datetime) -> Why | None:
-        if self.sale is None or self.sale.transaction_id is None:
-            return Why(Reason.NO_PURCHASE)
+        if self.refundable is None or self.refundable.transaction_id is None:
+            return Why(FillReason.NO_PURCHASE)
         if self.is_unclear or reversal.refund_id in self.in_ga4 or not value:
-            return Why(Reason.REFUND_IN_GA4)
-        return Why(Reason.TOO_OLD) if now - reversal.at > OLDEST else None
+            return Why(FillReason.REFUND_IN_GA4)
+        return Why(FillReason.TOO_OLD) if now - reversal.at > OLDEST else None
 
     def _share(self, amount: Decimal) -> Decimal:
         """The shop refunds out of its total, and GA4 may hold the subtotal, or another currency."""
         total = self.order.amounts.total
-        if self.sale is None or not total or self.sale.value == total:
+        if self.refundable is None or not total or self.refundable.value == total:
             return amount
-        return self.sale.value if amount >= total else (amount * self.sale.value / total).quantize(CENT)
+        return self.refundable.value if amount >= total else (amount * self.refundable.value / total).quantize(CENT)
 
     def _fits(self, event: Purchase, amount: Decimal) -> bool:
         return event.value is not None and any(

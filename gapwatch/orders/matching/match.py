@@ -11,19 +11,19 @@ from gapwatch.core.time import Window
 from gapwatch.orders.matching.affix import learn_affix
 from gapwatch.orders.matching.identity import IdFormat
 from gapwatch.orders.matching.pairing import Pairing
-from gapwatch.orders.matching.tag_conventions import Habit
+from gapwatch.orders.matching.tag_conventions import Convention
 from gapwatch.orders.matching.value import ValueBasis
 from gapwatch.orders.order import Consent, Order, Purchase
 
 
-class Status(StrEnum):
+class OrderStatus(StrEnum):
     TRACKED = "tracked"
     MISSING = "missing"
     PENDING = "pending"
     EXCLUDED = "excluded"
 
 
-class Reason(StrEnum):
+class OrderReason(StrEnum):
     # Tracked
     FILLED = "sent by gapwatch fill"
     MATCHED_WITHOUT_ID = "matched by client ID, time and value"
@@ -46,7 +46,7 @@ class Reason(StrEnum):
 
 # Fewer unmatched purchases than this, in one day or window, are strays rather than a new format.
 FEWEST_STRAYS = 3
-OFFLINE_CHANNELS = {"pos": Reason.POINT_OF_SALE, "shopify_draft_order": Reason.DRAFT}
+OFFLINE_CHANNELS = {"pos": OrderReason.POINT_OF_SALE, "shopify_draft_order": OrderReason.DRAFT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +54,8 @@ class Match:
     """One order and what GA4 has of it. An excluded order keeps its events too."""
 
     order: Order
-    status: Status
-    reason: Reason | None = None
+    status: OrderStatus
+    reason: OrderReason | None = None
     # Oldest first, with repeats and filled ones.
     purchases: tuple[Purchase, ...] = ()
     refunds: tuple[Purchase, ...] = ()
@@ -65,13 +65,17 @@ class Match:
         """The shop's own tag sent it, whatever `fill` did."""
         return any(not purchase.is_filled for purchase in self.purchases)
 
-    def deferred(self, reason: Reason | None) -> "Match":
+    def deferred(self, reason: OrderReason | None) -> "Match":
         """A missing order becomes pending, if there is a reason not to judge it yet."""
-        return replace(self, status=Status.PENDING, reason=reason) if reason and self.status is Status.MISSING else self
+        return (
+            replace(self, status=OrderStatus.PENDING, reason=reason)
+            if reason and self.status is OrderStatus.MISSING
+            else self
+        )
 
 
 @dataclass(frozen=True)
-class Fit:
+class IdFit:
     """How many of the tag's distinct purchases match an order. Those with no ID say nothing of the ID format."""
 
     matched: int
@@ -90,8 +94,8 @@ class Matching:
     # Purchases that belong to no order, with or without an ID. Repeats are kept; refunds are not.
     unmatched: list[Purchase]
     # Each has `.usual` and `.at(time)`, which are None when no purchase of the tag's taught it.
-    id_format: Habit[IdFormat]
-    value_basis: Habit[ValueBasis]
+    id_format: Convention[IdFormat]
+    value_basis: Convention[ValueBasis]
     # Whether GA4's client IDs are known to be the ones on the orders.
     client_ids_agree: bool
     # Makes a test of whether an order might be one of some purchases, going by time, client and value.
@@ -106,9 +110,9 @@ class Matching:
         """The basis that the tag would have used; by default the total, in the shop's currency."""
         return self.value_basis.at(order.created_at) or ValueBasis()
 
-    def fit(self, span: Window) -> Fit:
+    def fit(self, span: Window) -> IdFit:
         """Of the purchases first seen in `span`, which must be one that the orders cover."""
-        return Fit(*(bisect_left(times, span.end) - bisect_left(times, span.start) for times in self._first_seen))
+        return IdFit(*(bisect_left(times, span.end) - bisect_left(times, span.start) for times in self._first_seen))
 
     @lazy
     def _first_seen(self) -> tuple[list[datetime], list[datetime]]:
@@ -118,11 +122,11 @@ class Matching:
         return sorted(filter(None, matched)), sorted(unmatched.values())
 
 
-def exclusion(order: Order) -> Reason | None:
+def exclusion(order: Order) -> OrderReason | None:
     """Why GA4 should not have the order, if it should not."""
     if order.is_test:
-        return Reason.TEST
-    return Reason.CANCELLED if order.cancelled_at else OFFLINE_CHANNELS.get(order.channel or "")
+        return OrderReason.TEST
+    return OrderReason.CANCELLED if order.cancelled_at else OFFLINE_CHANNELS.get(order.channel or "")
 
 
 def is_online(order: Order) -> bool:
@@ -140,20 +144,20 @@ def match(orders: Sequence[Order], purchases: Sequence[Purchase]) -> Matching:
     may_have_no_id = pairing.might_be(purchase for purchase in unmatched if not purchase.transaction_ids)
     may_be_unmatched = pairing.might_be(unmatched if any(order.id is None for order in orders) else ())
 
-    def judge(index: int, order: Order, bought: Sequence[Purchase]) -> tuple[Status, Reason | None]:
+    def judge(index: int, order: Order, bought: Sequence[Purchase]) -> tuple[OrderStatus, OrderReason | None]:
         if reason := exclusion(order):
-            return Status.EXCLUDED, reason
+            return OrderStatus.EXCLUDED, reason
         if bought:
-            return Status.TRACKED, _how_tracked(bought)
+            return OrderStatus.TRACKED, _how_tracked(bought)
         if index in pairing.contested:
-            return Status.PENDING, Reason.SHARED_ID
+            return OrderStatus.PENDING, OrderReason.SHARED_ID
         if may_have_no_id(order):
-            return Status.PENDING, Reason.MAYBE_WITHOUT_ID
+            return OrderStatus.PENDING, OrderReason.MAYBE_WITHOUT_ID
         if order.id is None and may_be_unmatched(order):
-            return Status.PENDING, Reason.ID_LOST
+            return OrderStatus.PENDING, OrderReason.ID_LOST
         if order.consent is Consent.DENIED:
-            return Status.MISSING, Reason.CONSENT_DENIED
-        return Status.MISSING, Reason.RENEWAL if order.is_renewal else None
+            return OrderStatus.MISSING, OrderReason.CONSENT_DENIED
+        return OrderStatus.MISSING, OrderReason.RENEWAL if order.is_renewal else None
 
     matches = []
     for index, order in enumerate(orders):
@@ -161,11 +165,18 @@ def match(orders: Sequence[Order], purchases: Sequence[Purchase]) -> Matching:
         bought = tuple(event for event in events if not event.is_refund)
         refunds = tuple(event for event in events if event.is_refund)
         matches.append(Match(order, *judge(index, order, bought), bought, refunds))
-    habits = pairing.habits
-    return Matching(matches, unmatched, habits.id_format, habits.value_basis, habits.client_ids_agree, pairing.might_be)
+    conventions = pairing.conventions
+    return Matching(
+        matches,
+        unmatched,
+        conventions.id_format,
+        conventions.value_basis,
+        conventions.client_ids_agree,
+        pairing.might_be,
+    )
 
 
-def _how_tracked(purchases: Sequence[Purchase]) -> Reason | None:
+def _how_tracked(purchases: Sequence[Purchase]) -> OrderReason | None:
     if any(purchase.shows_id_format for purchase in purchases):
         return None
-    return Reason.FILLED if all(purchase.is_filled for purchase in purchases) else Reason.MATCHED_WITHOUT_ID
+    return OrderReason.FILLED if all(purchase.is_filled for purchase in purchases) else OrderReason.MATCHED_WITHOUT_ID

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.orders.matching.identity import SEQUENTIAL_FORMATS, formats_of, spellings
-from gapwatch.orders.matching.tag_conventions import Habits
+from gapwatch.orders.matching.tag_conventions import TagConventions
 from gapwatch.orders.matching.value import BASES, bases_of
 from gapwatch.orders.order import Order, Purchase
 
@@ -31,9 +31,11 @@ class Pairing:
         self._currencies = {order.amounts.currency for order in orders}
         self._currencies |= {order.presentment.currency for order in orders if order.presentment}
 
-        doubtful = self._pair_by_id([purchase for purchase in purchases if purchase.transaction_ids])
-        self.habits = Habits((event, orders[index]) for index, events in self.events.items() for event in events)
-        for purchase, candidates in doubtful:
+        ambiguous = self._pair_by_id([purchase for purchase in purchases if purchase.transaction_ids])
+        self.conventions = TagConventions(
+            (event, orders[index]) for index, events in self.events.items() for event in events
+        )
+        for purchase, candidates in ambiguous:
             self._settle(purchase, candidates)
         self._pair_by_client([event for event in purchases if not (event.transaction_ids or event.is_refund)])
 
@@ -43,20 +45,20 @@ class Pairing:
         for index, order in enumerate(self.orders):
             for text in owners.keys() & spellings(order).values():
                 owners[text].append(index)
-        doubtful = []
+        ambiguous = []
         for purchase in purchases:
             spelled = {index for text in purchase.transaction_ids for index in owners[text]}
             candidates = [index for index in spelled if not _is_too_early(purchase, self.orders[index])]
             if not candidates:
                 self.unmatched.append(purchase)
             elif len(candidates) > 1 or _shares_only_the_number(purchase, self.orders[candidates[0]]):
-                doubtful.append((purchase, candidates))
+                ambiguous.append((purchase, candidates))
             else:
                 self.events[candidates[0]].append(purchase)
-        return doubtful
+        return ambiguous
 
     def _settle(self, purchase: Purchase, candidates: list[int]) -> None:
-        in_use = self.habits.id_format.at(purchase.at)
+        in_use = self.conventions.id_format.at(purchase.at)
         tests: tuple[Callable[[Order], object], ...] = (
             lambda order: in_use in formats_of(purchase.transaction_ids, order),
             lambda order: abs(order.created_at - purchase.at) <= NEAR,
@@ -65,7 +67,7 @@ class Pairing:
         )
         for passes in tests:
             candidates = [index for index in candidates if passes(self.orders[index])] or candidates
-        values = self.habits.value_basis
+        values = self.conventions.value_basis
         values_tell = values.usual is not None and not values.is_erratic
         if len(candidates) == 1 and not (values_tell and _shares_only_the_number(purchase, self.orders[candidates[0]])):
             self.events[candidates[0]].append(purchase)
@@ -95,7 +97,7 @@ class Pairing:
     def _has_telling_value(self, purchase: Purchase) -> bool:
         """Whether an order of another value cannot be this purchase."""
         is_comparable = purchase.currency is None or purchase.currency in self._currencies
-        return bool(purchase.value) and is_comparable and not self.habits.value_basis.is_erratic
+        return bool(purchase.value) and is_comparable and not self.conventions.value_basis.is_erratic
 
     def might_be(self, purchases: Iterable[Purchase]) -> Callable[[Order], bool]:
         """A test of whether an order might be one of these purchases, going by all but their IDs."""
@@ -106,7 +108,7 @@ class Pairing:
             if purchase.value and self._has_telling_value(purchase):
                 for cents in (-1, 0, 1):
                     times[round(100 * purchase.value) + cents].append(purchase.at)
-            elif purchase.client_id and self.habits.client_ids_agree:
+            elif purchase.client_id and self.conventions.client_ids_agree:
                 times[ORDER_WITHOUT_CLIENT].append(purchase.at)
             else:
                 times[ANY_ORDER].append(purchase.at)

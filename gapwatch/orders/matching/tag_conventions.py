@@ -19,7 +19,7 @@ NEIGHBOURS = 5
 SAMPLE_SIZE = 2000
 
 
-class Habit(Generic[T]):
+class Convention(Generic[T]):
     """One choice that the tag makes, and may change. Each example votes for all the choices that explain it."""
 
     def __init__(self, choices: Iterable[T], examples: Sequence[Example], explain: Callable[[Purchase, Order], set[T]]):
@@ -46,17 +46,19 @@ class Habit(Generic[T]):
         return max(self._ranked, key=votes.__getitem__) if votes else self.usual
 
 
-class Habits:
+class TagConventions:
     def __init__(self, examples: Iterable[Example]) -> None:
         """Filled purchases and refunds teach nothing: they are not the purchase tag's."""
         taught = sorted(
             (example for example in examples if not (example[0].is_filled or example[0].is_refund)),
             key=lambda example: example[0].at,
         )
-        self.id_format: Habit[IdFormat] = Habit(
+        self.id_format: Convention[IdFormat] = Convention(
             IdFormat, taught, lambda purchase, order: formats_of(purchase.transaction_ids, order)
         )
-        self.value_basis: Habit[ValueBasis] = Habit(BASES, [pair for pair in taught if pair[0].value], bases_of)
+        self.value_basis: Convention[ValueBasis] = Convention(
+            BASES, [pair for pair in taught if pair[0].value], bases_of
+        )
         agreed = [event.client_id == order.client_id for event, order in taught if event.client_id and order.client_id]
         # With server-managed cookies, GA4's client ID is not the one that the theme stores.
         self.client_ids_agree = 2 * sum(agreed) > len(agreed)

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from decimal import Decimal
 
-from gapwatch.orders.matching.match import Match, Status
+from gapwatch.orders.matching.match import Match, OrderStatus
 
 
 @dataclass
-class Sum:
+class OrderTotal:
     orders: int = 0
     # The orders' totals, in the shop's currency.
     revenue: Decimal = Decimal("0.00")
 
 
-def tally(matches: Iterable[Match]) -> dict[str, dict[Status, Sum]]:
+def totals_by_status(matches: Iterable[Match]) -> dict[str, dict[OrderStatus, OrderTotal]]:
     """For each currency, every status."""
-    sums: dict[str, dict[Status, Sum]] = defaultdict(lambda: {status: Sum() for status in Status})
+    sums: dict[str, dict[OrderStatus, OrderTotal]] = defaultdict(
+        lambda: {status: OrderTotal() for status in OrderStatus}
+    )
     for each in matches:
         cell = sums[each.order.amounts.currency][each.status]
         cell.orders += 1
@@ -33,14 +35,14 @@ def by_currency(amounts: Iterable[tuple[str, Decimal]]) -> dict[str, Decimal]:
     return dict(sorted(sums.items()))
 
 
-def whole(by_status: dict[Status, Sum]) -> Sum:
+def grand_total(by_status: dict[OrderStatus, OrderTotal]) -> OrderTotal:
     cells = by_status.values()
-    return Sum(sum(cell.orders for cell in cells), sum((cell.revenue for cell in cells), Decimal()))
+    return OrderTotal(sum(cell.orders for cell in cells), sum((cell.revenue for cell in cells), Decimal()))
 
 
 def judged(matches: Iterable[Match]) -> list[Match]:
     """The orders that GA4 should have, and is known to have or to lack."""
-    return [each for each in matches if each.status in (Status.TRACKED, Status.MISSING)]
+    return [each for each in matches if each.status in (OrderStatus.TRACKED, OrderStatus.MISSING)]
 
 
 def tracking_rate(matches: Iterable[Match]) -> float | None:

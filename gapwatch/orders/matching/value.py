@@ -10,7 +10,7 @@ from gapwatch.orders.order import Amounts, Order, Purchase
 TOLERANCE = Decimal("0.011")
 
 
-class Part(StrEnum):
+class AmountPart(StrEnum):
     TOTAL = "total"
     SUBTOTAL = "subtotal"
     # Differs from the subtotal where prices include tax.
@@ -19,7 +19,7 @@ class Part(StrEnum):
 
 @dataclass(frozen=True)
 class ValueBasis:
-    part: Part = Part.TOTAL
+    part: AmountPart = AmountPart.TOTAL
     in_buyers_currency: bool = False
 
     def amounts(self, order: Order) -> Amounts:
@@ -28,15 +28,15 @@ class ValueBasis:
 
     def value(self, order: Order) -> Decimal:
         amounts = self.amounts(order)
-        if self.part is Part.TOTAL:
+        if self.part is AmountPart.TOTAL:
             return amounts.total
-        if self.part is Part.SUBTOTAL and amounts.subtotal is not None:
+        if self.part is AmountPart.SUBTOTAL and amounts.subtotal is not None:
             return amounts.subtotal
         return amounts.total - (amounts.tax or 0) - (amounts.shipping or 0)
 
 
 # Where the purchases fit two equally well, the earlier one is taken.
-BASES = tuple(ValueBasis(part, in_buyers_currency) for in_buyers_currency in (False, True) for part in Part)
+BASES = tuple(ValueBasis(part, in_buyers_currency) for in_buyers_currency in (False, True) for part in AmountPart)
 
 
 def bases_of(purchase: Purchase, order: Order) -> set[ValueBasis]:

@@ -10,7 +10,7 @@ from typing import Any
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.time import DAY, MINUTE, Window
 from gapwatch.orders.attributes import campaign_in
-from gapwatch.orders.book import OrderBook, Request, countries, is_renewal, number_in, overlap
+from gapwatch.orders.book import FetchedOrders, OrdersRequest, countries, is_renewal, number_in, overlap
 from gapwatch.orders.order import Amounts, Item, Order, Refund, amount_of
 from gapwatch.orders.shopify import queries
 from gapwatch.orders.shopify.client import ShopifyClient, TooCostlyError
@@ -25,7 +25,7 @@ SEARCH_LIMIT = 25_000
 EMPTY_PAGES_ALLOWED = 10
 
 
-def read(client: ShopifyClient, request: Request) -> OrderBook:
+def read(client: ShopifyClient, request: OrdersRequest) -> FetchedOrders:
     parts = [queries.SUMMARY, queries.DETAILS * request.with_details, queries.CUSTOMER * request.with_customers]
     orders = []
     with _expecting_the_schema():
@@ -34,7 +34,7 @@ def read(client: ShopifyClient, request: Request) -> OrderBook:
             orders.append(_order(node, _lines(client, node), request))
             done = orders[-1].created_at - request.span.start
             request.progress("Reading orders", done // MINUTE, (request.span.end - request.span.start) // MINUTE)
-    return OrderBook(sorted(orders, key=lambda order: order.created_at), span)
+    return FetchedOrders(sorted(orders, key=lambda order: order.created_at), span)
 
 
 def read_kinds(client: ShopifyClient, window: Window) -> Iterator[Order]:
@@ -52,7 +52,7 @@ def _expecting_the_schema() -> Iterator[None]:
         raise GapwatchError("Shopify's reply does not have the shape that was asked for.", "Try again later.") from None
 
 
-def _visible_span(client: ShopifyClient, request: Request) -> Window | None:
+def _visible_span(client: ShopifyClient, request: OrdersRequest) -> Window | None:
     """Older orders are simply absent from a search, which would read as "nothing missing"."""
     oldest = request.now - VISIBLE
     if request.window.start < oldest:
@@ -197,7 +197,7 @@ def _refund(refund: Node) -> Refund:
     )
 
 
-def _order(node: Node, lines: list[Node], request: Request) -> Order:
+def _order(node: Node, lines: list[Node], request: OrdersRequest) -> Order:
     kind, amounts = _kind(node), _amounts(node, "shopMoney")
     if amounts is None:
         raise ValueError("an order has no total")

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from gapwatch.orders.matching.match import Reason
+from gapwatch.orders.matching.match import OrderReason
 from gapwatch.orders.order import Amounts, Order, Purchase
 from gapwatch.recover.transaction import Source, Transaction
 
 
 @dataclass(slots=True)
-class Group:
+class TransactionGroup:
     order: Order | None = None
     # False when only an earlier run saw the order.
     is_order_fresh: bool = False
     sightings: list[Transaction] = field(default_factory=list)
     # Why it might be another group's purchase, in which case only the export's word would put it in the table.
-    doubt: Reason | None = None
+    may_be_duplicate: OrderReason | None = None
 
     @property
     def events(self) -> list[Transaction]:
@@ -28,11 +28,11 @@ class Group:
         return any(each.source is Source.EXPORT and not each.is_superseded for each in self.sightings)
 
 
-def orders_of(groups: Iterable[Group]) -> list[Order]:
+def orders_of(groups: Iterable[TransactionGroup]) -> list[Order]:
     return [each.order for each in groups if each.order]
 
 
-def stand_ins(groups: Sequence[Group]) -> list[Order]:
+def stand_ins(groups: Sequence[TransactionGroup]) -> list[Order]:
     firsts = (min(each.events or each.sightings, key=lambda sighting: sighting.at) for each in groups)
     return [stand_in(first, str(place)) for place, first in enumerate(firsts)]
 

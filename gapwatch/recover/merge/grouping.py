@@ -10,8 +10,8 @@ from gapwatch.orders.matching.identity import spellings
 from gapwatch.orders.matching.match import Matching, match
 from gapwatch.orders.matching.pairing import NEAR
 from gapwatch.orders.order import Order, Purchase
-from gapwatch.recover.merge.group import Group, orders_of, stand_in, stand_ins
-from gapwatch.recover.merge.possible_duplicates import doubt_lookalikes, doubt_orders
+from gapwatch.recover.merge.group import TransactionGroup, orders_of, stand_in, stand_ins
+from gapwatch.recover.merge.possible_duplicates import flag_lookalikes, flag_orders
 from gapwatch.recover.transaction import Source, Transaction
 
 # With no ID, and no client or no value, only this closeness makes two purchases one.
@@ -21,7 +21,7 @@ DRESSING = re.compile(r"^(#|gid://shopify/\w+/)(?=.)")
 
 def group(
     orders: Sequence[Order], stored: Sequence[Transaction], fresh: Sequence[Transaction]
-) -> tuple[list[Group], Matching]:
+) -> tuple[list[TransactionGroup], Matching]:
     groups = _by_order(orders, stored)
     offered = [row for row in stored if _takes_part(row)] + list(fresh)
     matching = match(orders_of(groups), offered)
@@ -31,11 +31,11 @@ def group(
         each.sightings += [sighting for sighting in _sightings(found.purchases) if not sighting.order]
         placed.update(map(id, found.purchases))
     loose = [sighting for sighting in (*stored, *fresh) if not sighting.order and id(sighting) not in placed]
-    doubt_orders(groups, matching, stored, loose)
+    flag_orders(groups, matching, stored, loose)
     groups += _by_id(groups, [sighting for sighting in loose if sighting.transaction_ids])
     nameless = _without_id(groups, [sighting for sighting in loose if not sighting.transaction_ids])
-    doubt_lookalikes(groups, nameless)
-    doubt_lookalikes(nameless, groups)
+    flag_lookalikes(groups, nameless)
+    flag_lookalikes(nameless, groups)
     return groups + nameless, matching
 
 
@@ -51,8 +51,8 @@ def _sightings(purchases: Iterable[Purchase]) -> Iterable[Transaction]:
     return cast(Iterable[Transaction], purchases)
 
 
-def _by_order(orders: Sequence[Order], stored: Sequence[Transaction]) -> list[Group]:
-    groups = [Group(order, is_order_fresh=True) for order in orders]
+def _by_order(orders: Sequence[Order], stored: Sequence[Transaction]) -> list[TransactionGroup]:
+    groups = [TransactionGroup(order, is_order_fresh=True) for order in orders]
     by_id = {order.id: each for order, each in zip(orders, groups, strict=True) if order.id}
     by_name = {order.name: each for order, each in zip(orders, groups, strict=True)}
     for row in stored:
@@ -65,7 +65,7 @@ def _by_order(orders: Sequence[Order], stored: Sequence[Transaction]) -> list[Gr
             if lost := {name: getattr(old, name) for name in fields if not getattr(home.order, name)}:
                 home.order = replace(home.order, **lost)
         else:
-            groups.append(home := Group(old))
+            groups.append(home := TransactionGroup(old))
         home.sightings.append(row)
     return groups
 
@@ -80,18 +80,18 @@ def aliases(row: Transaction) -> list[str]:
     return list(dict.fromkeys((*row.transaction_ids, *(text for each in orders for text in spellings(each).values()))))
 
 
-def _by_id(groups: Sequence[Group], sightings: Sequence[Transaction]) -> list[Group]:
+def _by_id(groups: Sequence[TransactionGroup], sightings: Sequence[Transaction]) -> list[TransactionGroup]:
     """Add each to the group that has one of its IDs already. Returns the groups that this took to make."""
-    homes: dict[str, Group] = {}
-    lookalikes: dict[Hashable, tuple[datetime, Group]] = {}
+    homes: dict[str, TransactionGroup] = {}
+    lookalikes: dict[Hashable, tuple[datetime, TransactionGroup]] = {}
 
-    def note(sighting: Transaction, home: Group) -> None:
+    def note(sighting: Transaction, home: TransactionGroup) -> None:
         for text in sighting.transaction_ids:
             homes.setdefault(_bare(text), home)
         if sighting.client_id and sighting.value:
             lookalikes[sighting.source, sighting.client_id, sighting.value] = sighting.at, home
 
-    def forwarded(sighting: Transaction) -> Group | None:
+    def forwarded(sighting: Transaction) -> TransactionGroup | None:
         """A tagging server may change the ID on its way to GA4."""
         other = Source.SGTM if sighting.source is Source.EXPORT else Source.EXPORT
         twin = lookalikes.get((other, sighting.client_id, sighting.value))
@@ -105,13 +105,13 @@ def _by_id(groups: Sequence[Group], sightings: Sequence[Transaction]) -> list[Gr
     for sighting in sorted(sightings, key=lambda sighting: (-len(sighting.transaction_ids), sighting.at)):
         known = (homes[text] for text in map(_bare, sighting.transaction_ids) if text in homes)
         if (home := next(known, None) or forwarded(sighting)) is None:
-            made.append(home := Group())
+            made.append(home := TransactionGroup())
         home.sightings.append(sighting)
         note(sighting, home)
     return made
 
 
-def _without_id(groups: Sequence[Group], sightings: Sequence[Transaction]) -> list[Group]:
+def _without_id(groups: Sequence[TransactionGroup], sightings: Sequence[Transaction]) -> list[TransactionGroup]:
     """Add each to the group that it plainly belongs to. Returns groups made of the others and their repeats."""
     if not sightings:
         return []
@@ -132,11 +132,11 @@ def _without_id(groups: Sequence[Group], sightings: Sequence[Transaction]) -> li
         each.sightings += _sightings(found.purchases)
 
     made = []
-    latest: dict[Hashable, Group] = {}
+    latest: dict[Hashable, TransactionGroup] = {}
     for sighting in sorted(_sightings(matching.unmatched), key=lambda sighting: sighting.at):
         key = (sighting.client_id, sighting.value)
         if key not in latest or sighting.at - latest[key].sightings[0].at > (NEAR if all(key) else SAME_MOMENT):
-            latest[key] = Group()
+            latest[key] = TransactionGroup()
             made.append(latest[key])
         latest[key].sightings.append(sighting)
     return made

@@ -4,15 +4,15 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from gapwatch.core.time import Window
-from gapwatch.orders.matching.match import Matching, Reason, Status, match
+from gapwatch.orders.matching.match import Matching, OrderReason, OrderStatus, match
 from gapwatch.orders.matching.pairing import NEAR
 from gapwatch.orders.order import Purchase
-from gapwatch.recover.merge.group import Group, orders_of, stand_ins
+from gapwatch.recover.merge.group import TransactionGroup, orders_of, stand_ins
 from gapwatch.recover.transaction import Source, Transaction
 
 
-def doubt_orders(
-    groups: Sequence[Group], matching: Matching, stored: Sequence[Transaction], loose: Sequence[Transaction]
+def flag_orders(
+    groups: Sequence[TransactionGroup], matching: Matching, stored: Sequence[Transaction], loose: Sequence[Transaction]
 ) -> None:
     """An order that no purchase matches may still be one of the `loose` ones, which match no order."""
     weighed = {event for row in stored for event in row.moments}
@@ -22,21 +22,21 @@ def doubt_orders(
         if each.events:
             continue
         # The run that stored an order knew the shop's others too. Only news within the row's reach overrules it.
-        reach = None if each.is_order_fresh else each.sightings[0].reach
-        if reach and bisect_left(news, reach.start) >= bisect_left(news, reach.end):
+        match_window = None if each.is_order_fresh else each.sightings[0].match_window
+        if match_window and bisect_left(news, match_window.start) >= bisect_left(news, match_window.end):
             continue
-        if found.status is Status.PENDING:
-            each.doubt = found.reason
-        elif matching.fit(reach or Window(found.order.created_at - NEAR, found.order.created_at + NEAR)).is_poor:
+        if found.status is OrderStatus.PENDING:
+            each.may_be_duplicate = found.reason
+        elif matching.fit(match_window or Window(found.order.created_at - NEAR, found.order.created_at + NEAR)).is_poor:
             suspects.append(each)
     # Around these, the tag's IDs fit no order. A purchase of the same value may well be the order.
     strays = [Purchase(each.at, (), each.value) for each in loose if each.transaction_ids and each.value]
     for each, found in zip(suspects, match(orders_of(suspects), strays).matches, strict=True):
-        if found.status is not Status.MISSING or matching.value_basis.is_erratic:
-            each.doubt = Reason.UNMATCHABLE
+        if found.status is not OrderStatus.MISSING or matching.value_basis.is_erratic:
+            each.may_be_duplicate = OrderReason.UNMATCHABLE
 
 
-def doubt_lookalikes(groups: Sequence[Group], others: Sequence[Group]) -> None:
+def flag_lookalikes(groups: Sequence[TransactionGroup], others: Sequence[TransactionGroup]) -> None:
     """With no ID on one side, an sGTM purchase may be one that the export has among `others`."""
     suspects = [each for each in groups if each.events and not each.is_in_export]
     exported = [
@@ -47,5 +47,5 @@ def doubt_lookalikes(groups: Sequence[Group], others: Sequence[Group]) -> None:
     ]
     if exported:
         for each, found in zip(suspects, match(stand_ins(suspects), exported).matches, strict=True):
-            if found.status is not Status.MISSING:
-                each.doubt = Reason.MAYBE_WITHOUT_ID
+            if found.status is not OrderStatus.MISSING:
+                each.may_be_duplicate = OrderReason.MAYBE_WITHOUT_ID

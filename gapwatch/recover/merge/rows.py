@@ -9,10 +9,10 @@ from operator import attrgetter
 from typing import TypeVar
 
 from gapwatch.core.time import Window
-from gapwatch.orders.matching.match import FEWEST_STRAYS, Fit, Matching, Reason, exclusion
+from gapwatch.orders.matching.match import FEWEST_STRAYS, IdFit, Matching, OrderReason, exclusion
 from gapwatch.orders.matching.pairing import NEAR
 from gapwatch.orders.order import Consent, Item, Order, Purchase
-from gapwatch.recover.merge.group import Group
+from gapwatch.recover.merge.group import TransactionGroup
 from gapwatch.recover.merge.grouping import group
 from gapwatch.recover.transaction import Source, Transaction
 
@@ -22,7 +22,7 @@ _purchase_fields = attrgetter(*(field.name for field in fields(Purchase)))
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SourceData:
     """What the sources show, of the window and of the time around it."""
 
     orders: Sequence[Order] = ()
@@ -37,26 +37,26 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergeResult:
     # The whole table, oldest first.
     rows: list[Transaction]
     # The window's orders and sGTM purchases that have no row, by the reason.
-    left_out: Counter[Reason]
+    left_out: Counter[OrderReason]
     # False when rows came from orders with no purchase to show the shop's ID format or value basis.
     is_learned: bool
 
 
-def merge(stored: Sequence[Transaction], evidence: Evidence, window: Window, zone: tzinfo) -> Merged:
+def merge(stored: Sequence[Transaction], sources: SourceData, window: Window, zone: tzinfo) -> MergeResult:
     """One row for each transaction that is in the window or in the table already."""
-    fresh = [_sighted(each, Source.EXPORT, zone) for each in evidence.export if not each.is_refund]
-    fresh += [_sighted(each, Source.SGTM, zone) for each in evidence.sgtm]
-    stored = [_superseded(row) if row.is_provisional and row.day in evidence.settled_days else row for row in stored]
-    groups, matching = group(evidence.orders, stored, fresh)
-    fit = matching.fit(evidence.covered) if evidence.covered else Fit(0, 0)
-    is_unmatchable = evidence.is_unmatchable or (not fit.matched and fit.unmatched >= FEWEST_STRAYS)
-    kept: list[Group] = []
+    fresh = [_sighted(each, Source.EXPORT, zone) for each in sources.export if not each.is_refund]
+    fresh += [_sighted(each, Source.SGTM, zone) for each in sources.sgtm]
+    stored = [_superseded(row) if row.is_provisional and row.day in sources.settled_days else row for row in stored]
+    groups, matching = group(sources.orders, stored, fresh)
+    fit = matching.fit(sources.covered) if sources.covered else IdFit(0, 0)
+    is_unmatchable = sources.is_unmatchable or (not fit.matched and fit.unmatched >= FEWEST_STRAYS)
+    kept: list[TransactionGroup] = []
     elsewhere: list[datetime] = []
-    left_out: Counter[Reason] = Counter()
+    left_out: Counter[OrderReason] = Counter()
     for each in groups:
         is_stored = any(sighting.is_stored for sighting in each.sightings)
         is_inside = (each.order and each.order.created_at in window) or any(s.at in window for s in each.sightings)
@@ -69,7 +69,7 @@ def merge(stored: Sequence[Transaction], evidence: Evidence, window: Window, zon
     elsewhere.sort()
     rows = sorted((_row(each, matching, elsewhere, zone) for each in kept), key=lambda row: row.at)
     is_learned = bool(matching.id_format.usual and matching.value_basis.usual)
-    return Merged(rows, left_out, is_learned or all(each.events or not each.is_order_fresh for each in kept))
+    return MergeResult(rows, left_out, is_learned or all(each.events or not each.is_order_fresh for each in kept))
 
 
 def _sighted(purchase: Purchase, source: Source, zone: tzinfo) -> Transaction:
@@ -89,12 +89,12 @@ def _superseded(row: Transaction) -> Transaction:
     return replace(row, is_superseded=True, is_provisional=False)
 
 
-def _objection(each: Group, is_unmatchable: bool) -> Reason | None:
+def _objection(each: TransactionGroup, is_unmatchable: bool) -> OrderReason | None:
     if each.is_in_export:
         return None
     if each.order and (excluded := exclusion(each.order)):
         return excluded
-    return Reason.UNMATCHABLE if is_unmatchable and not each.events else each.doubt
+    return OrderReason.UNMATCHABLE if is_unmatchable and not each.events else each.may_be_duplicate
 
 
 def _of_order(order: Order, matching: Matching, zone: tzinfo) -> Transaction:
@@ -132,7 +132,7 @@ def _first(values: Iterable[T | None]) -> T | None:
     return next(filter(None, values), None)
 
 
-def _row(each: Group, matching: Matching, elsewhere: Sequence[datetime], zone: tzinfo) -> Transaction:
+def _row(each: TransactionGroup, matching: Matching, elsewhere: Sequence[datetime], zone: tzinfo) -> Transaction:
     told = [_of_order(each.order, matching, zone)] if each.order and each.is_order_fresh else []
     ranked = sorted(each.sightings + told, key=_rank)
     best = ranked[0]
@@ -161,14 +161,14 @@ def _row(each: Group, matching: Matching, elsewhere: Sequence[datetime], zone: t
         order=each.order,
         is_in_sgtm=any(sighting.is_in_sgtm for sighting in ranked),
         export_events=frozenset(event for sighting in ranked for event in sighting.export_events),
-        reach=_reach(each.order.created_at if each.order else best.at, ranked, elsewhere),
+        match_window=_match_window(each.order.created_at if each.order else best.at, ranked, elsewhere),
     )
 
 
-def _reach(moment: datetime, sightings: Iterable[Transaction], elsewhere: Sequence[datetime]) -> Window:
+def _match_window(moment: datetime, sightings: Iterable[Transaction], elsewhere: Sequence[datetime]) -> Window:
     """Half an hour either way, but never as far as a purchase that is known to be another transaction."""
     place = bisect_left(elsewhere, moment)
-    earlier = [sighting.reach for sighting in sightings if sighting.reach]
+    earlier = [sighting.match_window for sighting in sightings if sighting.match_window]
     starts = [moment - NEAR, *(at + at.resolution for at in elsewhere[max(place - 1, 0) : place])]
     ends = [moment + NEAR, *elsewhere[place : place + 1]]
     return Window(max(starts + [span.start for span in earlier]), min(ends + [span.end for span in earlier]))

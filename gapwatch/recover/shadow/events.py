@@ -7,7 +7,7 @@ from functools import cache
 from gapwatch.core.time import MINUTE, Window, from_micros
 from gapwatch.recover.shadow.shape import common_columns, item_row
 from gapwatch.recover.transaction import Source
-from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm.hit import LoggedEvent
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.protocol import Query, Row
 from gapwatch.warehouse.table import Column
@@ -23,7 +23,7 @@ def keys_query(table_id: str, window: Window) -> Query:
     return render("recovered_hit_keys", table=table_id, window=window.widened(MINUTE))
 
 
-def event_rows(events: Iterable[Event], zone: tzinfo) -> Iterator[Row]:
+def event_rows(events: Iterable[LoggedEvent], zone: tzinfo) -> Iterator[Row]:
     date_of = cache(lambda quarter: f"{from_micros(quarter * QUARTER_MICROS).astimezone(zone):%Y%m%d}")
     source = Source.SGTM.value
     for event in events:

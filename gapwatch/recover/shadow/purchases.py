@@ -42,7 +42,7 @@ def table_query(table_id: str) -> Query:
 
 
 def to_row(each: Transaction) -> Row:
-    assert each.reach
+    assert each.match_window
     params = {
         "transaction_id": each.transaction_id,
         "value": each.value,
@@ -83,8 +83,8 @@ def to_row(each: Transaction) -> Row:
                 {"event_timestamp": to_micros(at), "value": number(value)}
                 for at, value in sorted(each.export_events, key=lambda event: (event[0], event[1] or 0))
             ],
-            "reach_start": to_micros(each.reach.start),
-            "reach_end": to_micros(each.reach.end),
+            "reach_start": to_micros(each.match_window.start),
+            "reach_end": to_micros(each.match_window.end),
             "shop_order": each.order and _order_record(each.order),
         },
     }
@@ -122,7 +122,7 @@ def from_row(row: Row) -> Transaction:
             (from_micros(event["event_timestamp"]), amount_of(event["value"]))
             for event in recovery["export_events"] or ()
         ),
-        reach=Window(from_micros(recovery["reach_start"]), from_micros(recovery["reach_end"])),
+        match_window=Window(from_micros(recovery["reach_start"]), from_micros(recovery["reach_end"])),
     )
 
 

@@ -17,12 +17,12 @@ from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.core.progress import Progress
 from gapwatch.core.time import Window
 from gapwatch.ga4.export import Export
-from gapwatch.ga4.output_dataset import open_destination
+from gapwatch.ga4.output_dataset import open_output_dataset
 from gapwatch.recover.shadow import events, purchases
 from gapwatch.recover.shadow.shape import FORMAT_LABEL, FORMAT_VERSION
 from gapwatch.recover.shadow.view import united_query
 from gapwatch.recover.transaction import Transaction
-from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm.hit import LoggedEvent
 from gapwatch.warehouse.table import Table
 
 DATASET_PREFIX = "analytics_recovered"
@@ -43,25 +43,25 @@ def one_at_a_time(entry: Property, progress: Progress) -> Iterator[None]:
         yield
 
 
-class Shadow:
+class ShadowTables:
     def __init__(self, entry: Property, export: Export) -> None:
         """Refuses a table or a view that is not this property's, before anything is read or written."""
         self.names = names = entry.recover
-        self.destination = open_destination(entry, export, DATASET_PREFIX, names.dataset, names.path)
+        self.output_dataset = open_output_dataset(entry, export, DATASET_PREFIX, names.dataset, names.path)
         self._export = export
-        self._warehouse = self.destination.warehouse
+        self._warehouse = self.output_dataset.warehouse
         self.table = self.existing(names.table)
-        self.table_id = f"{self.destination.dataset}.{names.table}"
+        self.table_id = f"{self.output_dataset.dataset}.{names.table}"
         # Files have no views.
-        self.view_id = None if entry.path else f"{self.destination.dataset}.{names.view}"
+        self.view_id = None if entry.path else f"{self.output_dataset.dataset}.{names.view}"
         if self.view_id and not self.table:
             self._refuse_anothers_view(self.view_id)
 
     def existing(self, name: str) -> Table | None:
-        table = self.destination.existing(name)
+        table = self.output_dataset.existing(name)
         if table and table.labels.get(FORMAT_LABEL) != FORMAT_VERSION:
             raise GapwatchError(
-                f"{self.destination.describe(name)} is in a format that this gapwatch does not know.",
+                f"{self.output_dataset.describe(name)} is in a format that this gapwatch does not know.",
                 "Upgrade gapwatch, or name another table in the config.",
             )
         return table
@@ -82,7 +82,7 @@ class Shadow:
             return list(map(purchases.from_row, rows))
         except (TypeError, ValueError, KeyError):
             raise GapwatchError(
-                f"{self.destination.describe(self.names.table)} has a row that gapwatch did not write.",
+                f"{self.output_dataset.describe(self.names.table)} has a row that gapwatch did not write.",
                 "Delete that row, or name another table in the config.",
             ) from None
 
@@ -94,10 +94,10 @@ class Shadow:
         now = self.existing(self.names.table)
         if (now and now.modified_at) != (self.table and self.table.modified_at):
             raise GapwatchError(
-                f"Another run changed {self.destination.describe(self.names.table)} meanwhile, so this one stopped.",
+                f"Another run changed {self.output_dataset.describe(self.names.table)} meanwhile, so this one stopped.",
                 "Run this again.",
             )
-        self.destination.replace(self.names.table, purchases.COLUMNS, map(purchases.to_row, rows), **LABELS)
+        self.output_dataset.replace(self.names.table, purchases.COLUMNS, map(purchases.to_row, rows), **LABELS)
         if view and not self.table:
             self._warehouse.query(view)
 
@@ -107,7 +107,7 @@ class Shadow:
         rows = self._warehouse.query(events.keys_query(table.id, window)) if table else ()
         return array("q", (row["hit_key"] for row in rows))
 
-    def add_events(self, new: Iterator[Event], zone: tzinfo) -> None:
+    def add_events(self, new: Iterator[LoggedEvent], zone: tzinfo) -> None:
         if first := next(new, None):
             rows = events.event_rows(chain([first], new), zone)
-            self.destination.append(self.names.events_table, events.COLUMNS, rows, **LABELS)
+            self.output_dataset.append(self.names.events_table, events.COLUMNS, rows, **LABELS)

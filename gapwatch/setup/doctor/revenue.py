@@ -35,8 +35,8 @@ def tests(config: Config, entry: Property, now: datetime) -> Iterator[Result]:
 
 def _orders(config: Config, entry: Property, now: datetime) -> Result:
     window = Window(now - (AGES if entry.orders and entry.orders.csv else RECENT), now)
-    book = read_orders(config, entry, window, parse_zone(entry.timezone or "UTC"), now, with_details=False)
-    online = [order for order in book.orders if not exclusion(order)]
+    fetched = read_orders(config, entry, window, parse_zone(entry.timezone or "UTC"), now, with_details=False)
+    online = [order for order in fetched.orders if not exclusion(order)]
     if not online:
         return Result("orders", Status.WARN, "They can be read, but no recent one came through the online store.")
     with_id = sum(order.client_id is not None for order in online) / len(online)

@@ -9,7 +9,7 @@ from gapwatch.config.watched import Property
 from gapwatch.core.time import DAY
 from gapwatch.ga4.connect import find_zone, open_export
 from gapwatch.ga4.counts import count_events
-from gapwatch.ga4.discover import survey
+from gapwatch.ga4.discover import discover
 from gapwatch.state.memo import Memo
 from gapwatch.warehouse.connect import connect_bigquery
 
@@ -19,7 +19,7 @@ BOTH_SEASONS = 240 * DAY
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundExport:
     entry: Property
     site: str | None
     zone: str
@@ -37,15 +37,15 @@ def export_datasets(config: Config, entry: Property, project: str) -> list[str]:
     return sorted(dataset for dataset in datasets if re.search(r"\.analytics_\d+$", dataset))
 
 
-def examine(config: Config, entry: Property, now: datetime) -> Found:
+def examine(config: Config, entry: Property, now: datetime) -> FoundExport:
     export = open_export(config, entry)
     listing = export.listing
     sampled = sorted({max(listing.days[-1] - back * DAY, listing.days[0]) for back in ZONE_SAMPLE_DAYS_BACK})
     zone = find_zone(
         config, entry, lambda: export.read(sampled, lambda s: count_events(export.warehouse, s, (), now)), Memo()
     )
-    seen = survey(export)
-    return Found(
+    seen = discover(export)
+    return FoundExport(
         entry,
         seen.site,
         str(zone.info),

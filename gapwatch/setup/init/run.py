@@ -12,7 +12,7 @@ from gapwatch.core import fleet
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import MINUTE
-from gapwatch.setup.init.discover import Found, examine, export_datasets
+from gapwatch.setup.init.discover import FoundExport, examine, export_datasets
 from gapwatch.setup.init.write import add_entries, new_config_text
 
 DEADLINE = 15 * MINUTE
@@ -29,8 +29,8 @@ class Search:
 
 
 @dataclass
-class Initialised:
-    added: dict[str, Found] = field(default_factory=dict)
+class InitResult:
+    added: dict[str, FoundExport] = field(default_factory=dict)
     # Exports that the config already had.
     kept: list[str] = field(default_factory=list)
     # By project, dataset or path.
@@ -39,7 +39,7 @@ class Initialised:
 
 def init(
     path: Path, search: Search, now: datetime, *, add: bool, force: bool, progress: Progress = unreported
-) -> Initialised:
+) -> InitResult:
     """An export that cannot be read is left out, and the rest are written."""
     if path.exists() and not (add or force):
         raise UsageError(f"{path} already exists.", "Use --add to append new properties, or --force to replace it.")
@@ -58,7 +58,7 @@ def init(
         config = {"defaults": raw.get("defaults"), "endpoints": endpoints, "properties": [entry]}
         return load.validate(config, path.parent, "Options")
 
-    result = Initialised()
+    result = InitResult()
     trials = [trial(files=one) for one in search.paths] + [trial(dataset=one) for one in search.datasets]
     for project in search.projects:
         access = trial(dataset=f"{project}.analytics")
@@ -75,7 +75,7 @@ def init(
             new[place] = config
     examined = fleet.all_of(list(new.values()), lambda one: examine(one, one.properties[0], now), DEADLINE, progress)
     result.failures |= {label: one for label, one in zip(new, examined, strict=True) if isinstance(one, GapwatchError)}
-    if found := [one for one in examined if isinstance(one, Found)]:
+    if found := [one for one in examined if isinstance(one, FoundExport)]:
         text = path.read_bytes() if is_adding else new_config_text()
         result.added = dict(zip(add_entries(path, text, found, search.shared, search.endpoints), found, strict=True))
     elif not (result.kept or result.failures):

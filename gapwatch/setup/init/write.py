@@ -12,7 +12,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from gapwatch.config import load
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.text import counted
-from gapwatch.setup.init.discover import Found
+from gapwatch.setup.init.discover import FoundExport
 
 HEADER = """\
 # Test this with `gapwatch doctor`, then run `gapwatch check` every 5 minutes.
@@ -27,7 +27,7 @@ def new_config_text() -> str:
 
 
 def add_entries(
-    path: Path, text: str | bytes, found: Iterable[Found], shared: Mapping[str, Any], endpoints: Mapping[str, str]
+    path: Path, text: str | bytes, found: Iterable[FoundExport], shared: Mapping[str, Any], endpoints: Mapping[str, str]
 ) -> list[str]:
     """Write `text` to `path` with these entries added, and return their names. `shared` goes in each entry."""
     yaml = YAML()
@@ -51,7 +51,7 @@ def add_entries(
     return names
 
 
-def _entry(name: str, found: Found, shared: Mapping[str, Any], folder: Path) -> CommentedMap:
+def _entry(name: str, found: FoundExport, shared: Mapping[str, Any], folder: Path) -> CommentedMap:
     entry = CommentedMap(name=name)
     entry.yaml_add_eol_comment("as alerts will call it", "name", column=0)
     source = "path" if found.entry.path else "dataset"

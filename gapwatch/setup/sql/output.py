@@ -4,7 +4,7 @@ from datetime import datetime
 
 from gapwatch.core import output
 from gapwatch.core.text import counted, size
-from gapwatch.setup.sql.run import Priced, Result
+from gapwatch.setup.sql.run import PricedQuery, QueryResult
 from gapwatch.warehouse.pricing import USD_PER_TIB, cost_usd
 from gapwatch.warehouse.protocol import Usage
 
@@ -17,13 +17,13 @@ def cost(usage: Usage) -> dict[str, object]:
     return {"bytes_processed": usage.bytes_processed, "bytes_billed": usage.bytes_billed, "cost_usd": _dollars(usage)}
 
 
-def print_prices(priced: list[Priced]) -> None:
+def print_prices(priced: list[PricedQuery]) -> None:
     def figures(usage: Usage) -> list[str]:
         shown = [size(usage.bytes_processed), size(usage.bytes_billed), f"${_dollars(usage)}"]
         return shown if usage.bytes_billed else ["-"] * len(shown)
 
     numbers = ["Reads", "Billed", "Cost"]
-    rows = ([p.entry, p.query or "(all)", p.outcome, *figures(p.usage)] for p in priced)
+    rows = ([p.entry, p.query or "(all)", p.validity, *figures(p.usage)] for p in priced)
     output.print_table(["Property", "Query", "Status", *numbers], rows, right=numbers)
     output.say()
     for each in priced:
@@ -40,7 +40,7 @@ def _shown(value: object) -> str:
     return "-" if value is None else str(value)
 
 
-def print_rows(result: Result) -> None:
+def print_rows(result: QueryResult) -> None:
     if rows := result.rows:
         numbers = [column for column in rows[0] if any(type(row[column]) in (int, float) for row in rows)]
         output.print_table(list(rows[0]), (list(map(_shown, row.values())) for row in rows), right=numbers)

@@ -15,7 +15,7 @@ from gapwatch.core.fleet import all_of
 from gapwatch.core.progress import Progress
 from gapwatch.core.text import size
 from gapwatch.core.time import parse_zone
-from gapwatch.setup.sql.queries import Routed, TableTarget, Target, UnreachedTarget, property_queries, table_queries
+from gapwatch.setup.sql.queries import OfflineTarget, RoutedQuery, TableTarget, Target, property_queries, table_queries
 from gapwatch.warehouse.protocol import InvalidQueryError, Query, Row, Usage
 
 Entry = Property | WatchedTable
@@ -23,7 +23,7 @@ Entry = Property | WatchedTable
 logger = logging.getLogger("gapwatch")
 
 
-class Outcome(StrEnum):
+class Validity(StrEnum):
     VALID = "valid"
     FAILED = "failed"
     # The warehouse could not be asked.
@@ -31,17 +31,17 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Priced:
+class PricedQuery:
     entry: str
     # None when the entry as a whole could not be reached.
     query: str | None
-    outcome: Outcome
+    validity: Validity
     usage: Usage = field(default_factory=Usage)
     error: str | None = None
 
 
 @dataclass(frozen=True)
-class Result:
+class QueryResult:
     rows: list[Row]
     # Of the times in the rows.
     zone: tzinfo
@@ -67,12 +67,12 @@ def render_queries(config: Config, entry: Entry, name: str | None, now: datetime
     target = _target(config, entry, now)
     if isinstance(target, Target):
         try:
-            target.reach()
+            target.list_tables()
         except GapwatchError as error:
             if not target.entry.dataset:
                 raise
             logger.warning("%s\nThe SQL assumes an intraday table for today, and daily ones before it.", error)
-            target = UnreachedTarget(config, target.entry, now)
+            target = OfflineTarget(config, target.entry, now)
     if name:
         return [_one(target, name).query]
     queries = []
@@ -84,7 +84,7 @@ def render_queries(config: Config, entry: Entry, name: str | None, now: datetime
     return queries
 
 
-def run_query(config: Config, entry: Entry, name: str, now: datetime) -> Result:
+def run_query(config: Config, entry: Entry, name: str, now: datetime) -> QueryResult:
     target = _target(config, entry, now)
     routed = _one(target, name)
     if not routed.query.is_read_only:
@@ -95,50 +95,52 @@ def run_query(config: Config, entry: Entry, name: str, now: datetime) -> Result:
         return value.astimezone(zone) if isinstance(value, datetime) and value.tzinfo else value
 
     rows = [{column: local(value) for column, value in row.items()} for row in routed.warehouse.query(routed.query)]
-    return Result(rows, zone, routed.warehouse.usage)
+    return QueryResult(rows, zone, routed.warehouse.usage)
 
 
-def price_queries(config: Config, entries: Sequence[Entry], now: datetime, progress: Progress) -> list[Priced]:
+def price_queries(config: Config, entries: Sequence[Entry], now: datetime, progress: Progress) -> list[PricedQuery]:
     """Have the warehouse validate each query of each entry. One entry's failure does not stop the others."""
     results = all_of(entries, lambda entry: list(_price_entry(_target(config, entry, now))), config.deadline, progress)
     priced = []
     for entry, result in zip(entries, results, strict=True):
-        priced += result if isinstance(result, list) else [Priced(entry.name, None, Outcome.UNKNOWN, error=str(result))]
+        priced += (
+            result if isinstance(result, list) else [PricedQuery(entry.name, None, Validity.UNKNOWN, error=str(result))]
+        )
     return priced
 
 
-def _price_entry(target: Target | TableTarget) -> Iterator[Priced]:
+def _price_entry(target: Target | TableTarget) -> Iterator[PricedQuery]:
     entry = target.entry
     if isinstance(target, Target):
-        target.reach()
+        target.list_tables()
     for name, build in _builders(target).items():
         try:
             if routed := build():
                 yield _price(entry, name, routed)
         except GapwatchError as error:
-            outcome = Outcome.FAILED if isinstance(error, InvalidQueryError) else Outcome.UNKNOWN
-            yield Priced(entry.name, name, outcome, error=str(error))
+            validity = Validity.FAILED if isinstance(error, InvalidQueryError) else Validity.UNKNOWN
+            yield PricedQuery(entry.name, name, validity, error=str(error))
 
 
-def _price(entry: Entry, name: str, routed: Routed) -> Priced:
+def _price(entry: Entry, name: str, routed: RoutedQuery) -> PricedQuery:
     usage = routed.warehouse.dry_run(routed.query)
     if usage.bytes_billed > entry.max_bytes_billed:
         why = f"It would bill {size(usage.bytes_billed)}, which is over max_bytes_billed."
-        return Priced(entry.name, name, Outcome.FAILED, usage, why)
-    return Priced(entry.name, name, Outcome.VALID, usage)
+        return PricedQuery(entry.name, name, Validity.FAILED, usage, why)
+    return PricedQuery(entry.name, name, Validity.VALID, usage)
 
 
 def _target(config: Config, entry: Entry, now: datetime) -> Target | TableTarget:
     return Target(config, entry, now) if isinstance(entry, Property) else TableTarget(config, entry, now)
 
 
-def _builders(target: Target | TableTarget) -> dict[str, Callable[[], Routed | None]]:
+def _builders(target: Target | TableTarget) -> dict[str, Callable[[], RoutedQuery | None]]:
     if isinstance(target, TableTarget):
         return {name: partial(build, target) for name, build in table_queries().items()}
     return {name: partial(target.route, build) for name, build in property_queries().items()}
 
 
-def _one(target: Target | TableTarget, name: str) -> Routed:
+def _one(target: Target | TableTarget, name: str) -> RoutedQuery:
     build = _builders(target).get(name)
     if not (routed := build and build()):
         raise UsageError(

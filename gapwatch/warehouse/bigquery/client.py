@@ -15,7 +15,7 @@ from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.core.watchdog import within
 from gapwatch.warehouse import pricing
 from gapwatch.warehouse.bigquery import resources
-from gapwatch.warehouse.bigquery.errors import Attempt
+from gapwatch.warehouse.bigquery.errors import BigQueryCall
 from gapwatch.warehouse.json_rows import write_rows
 from gapwatch.warehouse.protocol import Query, Row, Usage
 from gapwatch.warehouse.table import Column, Table
@@ -189,7 +189,7 @@ class BigQuery:
         except GapwatchError:
             raise
         except Exception as error:
-            raise Attempt(verb, subject, self._account, self._client.project).failure(error) from error
+            raise BigQueryCall(verb, subject, self._account, self._client.project).failure(error) from error
 
 
 def _action(query: Query) -> tuple[str, str]:

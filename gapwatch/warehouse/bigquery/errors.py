@@ -31,7 +31,7 @@ QUOTED_CELL = re.compile(
 
 
 @dataclass(frozen=True)
-class Attempt:
+class BigQueryCall:
     """What was being done, and by whom."""
 
     # "read" or "write"

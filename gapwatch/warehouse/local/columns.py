@@ -66,7 +66,7 @@ def reader_columns(columns: Iterable[Column]) -> str:
 
 
 @dataclass(frozen=True)
-class Mentions:
+class NamesInQuery:
     """The lower-case names in a query. Those in `whole` end a path, so all their fields are needed; "*" is all."""
 
     names: frozenset[str] = frozenset()
@@ -87,13 +87,13 @@ class Mentions:
         return needed or tuple(columns[:1])
 
 
-def conformed(wanted: Sequence[Column], found: Sequence[Column], mentions: Mentions, record: str = "") -> list[str]:
+def conformed(wanted: Sequence[Column], found: Sequence[Column], used: NamesInQuery, record: str = "") -> list[str]:
     """An expression for each wanted column: NULL if it is not found, and cast if its type differs."""
     by_name = {column.name.lower(): column for column in found}
-    return [_conform(record + quoted(column.name), column, by_name.get(column.name), mentions) for column in wanted]
+    return [_conform(record + quoted(column.name), column, by_name.get(column.name), used) for column in wanted]
 
 
-def _conform(value: str, wanted: Column, found: Column | None, mentions: Mentions) -> str:
+def _conform(value: str, wanted: Column, found: Column | None, used: NamesInQuery) -> str:
     if found is None:
         return f"CAST(NULL AS {duckdb_type(wanted)})"
     if not (wanted.fields and found.fields and wanted.repeated == found.repeated):
@@ -101,9 +101,9 @@ def _conform(value: str, wanted: Column, found: Column | None, mentions: Mention
     if wanted == found:
         return value
     record = f"each_{wanted.name}" if wanted.repeated else value
-    fields = zip(wanted.fields, conformed(wanted.fields, found.fields, mentions, f"{record}."), strict=True)
+    fields = zip(wanted.fields, conformed(wanted.fields, found.fields, used, f"{record}."), strict=True)
     packed = "{" + ", ".join(f"{string(field.name)}: {sql}" for field, sql in fields) + "}"
     if wanted.repeated:
         return f"list_transform({value}, lambda {record}: {packed})"
     # Testing a record for NULL reads all of it, so that is done only for a query that could tell.
-    return f"CASE WHEN {value} IS NOT NULL THEN {packed} END" if mentions.needs_whole(wanted) else packed
+    return f"CASE WHEN {value} IS NOT NULL THEN {packed} END" if used.needs_whole(wanted) else packed

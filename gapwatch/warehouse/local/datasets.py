@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Protocol
 
 from gapwatch.core.errors import NotFoundError, UsageError
-from gapwatch.warehouse.local.columns import Mentions
+from gapwatch.warehouse.local.columns import NamesInQuery
 from gapwatch.warehouse.local.database import session
-from gapwatch.warehouse.local.files import File, reading, unreadable
+from gapwatch.warehouse.local.files import FileVersion, reading, unreadable
 from gapwatch.warehouse.local.tables import NOT_AN_EXPORT, DayOfFile, EventsTable, FileTable
 
 VIEW_SUFFIX = ".view.sql"
@@ -27,7 +27,7 @@ TABLE_FILE = re.compile(r"[^._].*\.(parquet|json|jsonl|ndjson|csv|tsv)(\.gz)?", 
 class View:
     """A file of GoogleSQL."""
 
-    file: File
+    file: FileVersion
 
     @property
     def sql(self) -> str:
@@ -42,7 +42,7 @@ class Dataset(Protocol):
 
 
 def dataset_at(path: Path) -> Dataset:
-    return ExportFile(path) if path.is_file() else Folder(path)
+    return ExportFile(path) if path.is_file() else ExportFolder(path)
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -57,7 +57,7 @@ def _stem(path: Path) -> str:
     return match["stem"] if match else path.name
 
 
-def _each_once(paths: Iterable[Path], table: str) -> tuple[File, ...]:
+def _each_once(paths: Iterable[Path], table: str) -> tuple[FileVersion, ...]:
     """A table's files. One kept in two forms, or both whole and in parts, would be counted twice."""
     first, *others = paths
     seen = {first.with_name(_stem(first)): first}
@@ -67,11 +67,11 @@ def _each_once(paths: Iterable[Path], table: str) -> tuple[File, ...]:
             twin = first
         if twin != path:
             raise UsageError(f"{twin} and {path} both hold {table}.", "Move one away, so that no event counts twice.")
-    return tuple(map(File.at, seen.values()))
+    return tuple(map(FileVersion.at, seen.values()))
 
 
 @dataclass
-class Folder:
+class ExportFolder:
     """Export files, and the Parquet tables and views that gapwatch writes."""
 
     path: Path
@@ -83,13 +83,13 @@ class Folder:
         for path in _entries(self.path):
             match = EVENTS_NAME.match(path.name)
             if path.name.endswith(VIEW_SUFFIX):
-                tables[path.name.removesuffix(VIEW_SUFFIX)] = View(File.at(path))
+                tables[path.name.removesuffix(VIEW_SUFFIX)] = View(FileVersion.at(path))
             elif match and PART.fullmatch(_stem(path)[match.end() :]):
                 events[match[0].lower()] += _export_parts(path) if path.is_dir() else [path]
             elif match and _stem(path) != path.name:
                 misnamed[match[0].lower()] = path
             elif path.suffix == ".parquet" and path.is_file():
-                tables[path.stem] = FileTable((File.at(path),))
+                tables[path.stem] = FileTable((FileVersion.at(path),))
         # Beside the real table such a file is a copy. Without one, passing over it would look like an outage.
         if name := min(misnamed.keys() - events.keys(), default=None):
             raise UsageError(
@@ -113,22 +113,22 @@ class ExportFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._listed: dict[File, dict[str, FileTable]] = {}
+        self._listed: dict[FileVersion, dict[str, FileTable]] = {}
 
     def tables(self) -> dict[str, FileTable]:
-        file = File.at(self.path)
+        file = FileVersion.at(self.path)
         if file not in self._listed:
             self._listed = {file: self._list(file)}
         return self._listed[file]
 
-    def _list(self, file: File) -> dict[str, FileTable]:
+    def _list(self, file: FileVersion) -> dict[str, FileTable]:
         whole = EventsTable((file,))
         match = EVENTS_NAME.match(self.path.name)
         name = match[0].lower() if match else ""
         if name.startswith(("events_intraday", "events_fresh")):
             return {name: whole}
         with session() as cursor, whole.blaming():
-            source = whole.select(cursor, Mentions(frozenset({"event_date"}), frozenset()))
+            source = whole.select(cursor, NamesInQuery(frozenset({"event_date"}), frozenset()))
             counts = dict(cursor.execute(f"SELECT event_date, count(*) FROM ({source}) GROUP BY ALL").fetchall())
         if name and not any(counts):
             return {name: whole}
@@ -155,7 +155,7 @@ class SingleTable:
         paths = [self.path] if self.path.is_file() else self._under(self.path)
         if not paths:
             raise NotFoundError(f"{self.path} has no Parquet, JSON or CSV files.", "Check the path.")
-        return {self.name: FileTable(tuple(map(File.at, paths)))}
+        return {self.name: FileTable(tuple(map(FileVersion.at, paths)))}
 
     def _under(self, folder: Path) -> list[Path]:
         found = []

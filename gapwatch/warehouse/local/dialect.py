@@ -7,7 +7,7 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from gapwatch.warehouse.local.columns import Mentions
+from gapwatch.warehouse.local.columns import NamesInQuery
 
 Node = exp.Expr
 TAKE_A_ZONE = (exp.Datetime, exp.CurrentDate, exp.CurrentDatetime)
@@ -28,11 +28,11 @@ def to_duckdb(tree: Node) -> str:
     return tree.sql("duckdb", copy=False, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
-def mentions_in(tree: Node) -> Mentions:
+def names_in(tree: Node) -> NamesInQuery:
     ends = [node for node in tree.find_all(exp.Column, exp.Dot) if not _goes_on(node)]
     whole = {_last_name(node).lower() for node in ends}
     whole |= {key.name.lower() for join in tree.find_all(exp.Join) for key in join.args.get("using") or ()}
-    return Mentions(frozenset(node.name.lower() for node in tree.find_all(exp.Identifier)), frozenset(whole))
+    return NamesInQuery(frozenset(node.name.lower() for node in tree.find_all(exp.Identifier)), frozenset(whole))
 
 
 def _goes_on(path: Node) -> bool:

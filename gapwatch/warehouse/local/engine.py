@@ -17,8 +17,8 @@ from gapwatch.warehouse.local.columns import columns_of
 from gapwatch.warehouse.local.database import MEMORY_LIMIT, Cursor, session
 from gapwatch.warehouse.local.datasets import Dataset, View
 from gapwatch.warehouse.local.dialect import parse
-from gapwatch.warehouse.local.files import Kind
-from gapwatch.warehouse.local.plan import Plan, Read, find, table_id_of
+from gapwatch.warehouse.local.files import FileFormat
+from gapwatch.warehouse.local.plan import QueryPlan, TableRead, find, table_id_of
 from gapwatch.warehouse.local.tables import FileTable
 from gapwatch.warehouse.protocol import InvalidQueryError, Query, Row, Usage
 from gapwatch.warehouse.table import Column, Table
@@ -88,7 +88,7 @@ class LocalWarehouse:
             return (), []
 
     def _select(self, tree: exp.Query, *, dry_run: bool) -> Result:
-        plan = Plan(tree, cache(self.tables_of))
+        plan = QueryPlan(tree, cache(self.tables_of))
         with session() as cursor:
             try:
                 result = cursor.sql(plan.to_duckdb(cursor))
@@ -120,16 +120,16 @@ def _listed(table_id: str, table: FileTable | View) -> Table:
     return table.listed(table_id)
 
 
-def _read_each_file(reads: list[Read], cursor: Cursor) -> None:
+def _read_each_file(reads: list[TableRead], cursor: Cursor) -> None:
     """After a failure, raise for the file at fault, if one is: DuckDB does not always say which."""
     for read in reads:
         for file in read.table.files:
             part = replace(read.table, files=(file,))
             if not file.path.exists():
                 raise NotFoundError(f"{file.path} was deleted while it was being read.", "Run the command again.")
-            if file.content.kind is not Kind.EMPTY:
+            if file.content.kind is not FileFormat.EMPTY:
                 with part.blaming():
-                    cursor.execute(f"SELECT max(hash(t)) FROM ({part.select(cursor, read.mentions)}) AS t")
+                    cursor.execute(f"SELECT max(hash(t)) FROM ({part.select(cursor, read.used)}) AS t")
 
 
 @contextmanager

@@ -24,7 +24,7 @@ HEAD_BYTES = 2**20
 EXPORT_AGAIN = "Export or download it again, or move it away."
 
 
-class Kind(Enum):
+class FileFormat(Enum):
     PARQUET = auto()
     JSON_LINES = auto()
     JSON_ARRAY = auto()
@@ -34,8 +34,8 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Content:
-    kind: Kind
+class FileContent:
+    kind: FileFormat
     is_gzipped: bool
     # The file itself, or a copy in a form that DuckDB reads.
     readable: Path
@@ -48,7 +48,7 @@ class Content:
 
 
 @dataclass(frozen=True)
-class File:
+class FileVersion:
     """One version of a file."""
 
     path: Path
@@ -57,13 +57,13 @@ class File:
     changed_ns: int
 
     @classmethod
-    def at(cls, path: Path) -> "File":
+    def at(cls, path: Path) -> "FileVersion":
         with reading(path):
             status = path.stat()
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
     @property
-    def content(self) -> Content:
+    def content(self) -> FileContent:
         return _content(self)
 
 
@@ -82,30 +82,32 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @lru_cache(maxsize=4096)
-def _content(file: File) -> Content:
+def _content(file: FileVersion) -> FileContent:
     with reading(file.path):
         return _sniff(file.path, file.path)
 
 
-def _sniff(path: Path, shown_as: Path) -> Content:
+def _sniff(path: Path, shown_as: Path) -> FileContent:
     with path.open("rb") as raw:
         is_gzipped = raw.peek(2).startswith(b"\x1f\x8b")
         stream = gzip.GzipFile(fileobj=raw) if is_gzipped else raw
         head = stream.read(HEAD_BYTES)
         stream.seek(0)
         if head.startswith(b"PAR1"):
-            return Content(Kind.PARQUET, False, _plain_copy(stream) if is_gzipped else path)
+            return FileContent(FileFormat.PARQUET, False, _plain_copy(stream) if is_gzipped else path)
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return _sniff(_plain_copy(codecs.EncodedFile(stream, "utf-8", "utf-16")), shown_as)
         head = head.removeprefix(codecs.BOM_UTF8).lstrip()
-        kind = {b"": Kind.EMPTY, b"{": Kind.JSON_LINES, b"[": Kind.JSON_ARRAY}.get(head[:1], Kind.OTHER)
+        kind = {b"": FileFormat.EMPTY, b"{": FileFormat.JSON_LINES, b"[": FileFormat.JSON_ARRAY}.get(
+            head[:1], FileFormat.OTHER
+        )
         # DuckDB takes an array that was cut after a comma for a whole one.
-        if kind is Kind.JSON_ARRAY and not _tail(stream).rstrip().endswith(b"]"):
+        if kind is FileFormat.JSON_ARRAY and not _tail(stream).rstrip().endswith(b"]"):
             raise unreadable(shown_as, "it is cut short")
         # Excel saves a CSV in the Windows code page. Only its times are used, which read the same in all of them.
-        if kind is Kind.OTHER and path == shown_as and _is_legacy_text(head):
-            return Content(kind, False, _plain_copy(codecs.EncodedFile(stream, "utf-8", "latin-1")))
-        return Content(kind, is_gzipped, path, _first_keys(head))
+        if kind is FileFormat.OTHER and path == shown_as and _is_legacy_text(head):
+            return FileContent(kind, False, _plain_copy(codecs.EncodedFile(stream, "utf-8", "latin-1")))
+        return FileContent(kind, is_gzipped, path, _first_keys(head))
 
 
 def _plain_copy(stream: BufferedIOBase | codecs.StreamRecoder) -> Path:

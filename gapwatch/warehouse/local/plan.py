@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from gapwatch.core.errors import GapwatchError, NotFoundError
-from gapwatch.warehouse.local.columns import Mentions
+from gapwatch.warehouse.local.columns import NamesInQuery
 from gapwatch.warehouse.local.database import Cursor, string
 from gapwatch.warehouse.local.datasets import View
-from gapwatch.warehouse.local.dialect import Node, mentions_in, parse, to_duckdb
+from gapwatch.warehouse.local.dialect import Node, names_in, parse, to_duckdb
 from gapwatch.warehouse.local.tables import FileTable
 
 TablesOf = Callable[[str], Mapping[str, FileTable | View]]
@@ -17,16 +17,16 @@ SUFFIX = "_TABLE_SUFFIX"
 
 
 @dataclass(frozen=True)
-class Read:
+class TableRead:
     """One table that a statement reads. `suffix` is set when a wildcard matched it."""
 
     table_id: str
     table: FileTable
-    mentions: Mentions
+    used: NamesInQuery
     suffix: str | None
 
     def select(self, cursor: Cursor) -> str:
-        sql = self.table.select(cursor, self.mentions)
+        sql = self.table.select(cursor, self.used)
         return sql if self.suffix is None else f"SELECT *, {string(self.suffix)} AS {SUFFIX} FROM ({sql})"
 
 
@@ -41,13 +41,13 @@ def find(tables_of: TablesOf, table_id: str) -> FileTable | View:
     return tables[name]
 
 
-class Plan:
+class QueryPlan:
     def __init__(self, tree: Node, tables_of: TablesOf) -> None:
         self._tree = tree
         self._tables_of = tables_of
         self._inline_views(tree)
-        mentions = mentions_in(tree)
-        self.reads = [(node, self._reads(node, mentions)) for node in _stored_tables(tree)]
+        used = names_in(tree)
+        self.reads = [(node, self._reads(node, used)) for node in _stored_tables(tree)]
 
     def to_duckdb(self, cursor: Cursor) -> str:
         for node, reads in self.reads:
@@ -63,9 +63,9 @@ class Plan:
             if not node.name.endswith("*") and isinstance(view := find(self._tables_of, table_id_of(node)), View):
                 self._inline_views(_substitute(node, parse(view.sql)))
 
-    def _reads(self, node: exp.Table, mentions: Mentions) -> list[Read]:
-        if _stars_over(node) or node.alias_or_name.lower() in mentions.whole:
-            mentions = Mentions()
+    def _reads(self, node: exp.Table, used: NamesInQuery) -> list[TableRead]:
+        if _stars_over(node) or node.alias_or_name.lower() in used.whole:
+            used = NamesInQuery()
         dataset, _, name = table_id_of(node).rpartition(".")
         prefix, is_wildcard = name.removesuffix("*"), name.endswith("*")
         reads = []
@@ -74,7 +74,7 @@ class Plan:
                 if isinstance(table, View):
                     raise GapwatchError(f"Views cannot be queried through a prefix, and {name} matches {other}.")
                 suffix = other.removeprefix(prefix) if is_wildcard else None
-                reads.append(Read(f"{dataset}.{other}", table, mentions, suffix))
+                reads.append(TableRead(f"{dataset}.{other}", table, used, suffix))
         if not reads:
             raise NotFoundError(f"{dataset}.{name} does not match any table.")
         return reads

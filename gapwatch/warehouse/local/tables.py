@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 import duckdb
 
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
-from gapwatch.warehouse.local.columns import Mentions, columns_of, conformed, reader_columns
+from gapwatch.warehouse.local.columns import NamesInQuery, columns_of, conformed, reader_columns
 from gapwatch.warehouse.local.database import Cursor, quoted, string
-from gapwatch.warehouse.local.files import File, Kind, unreadable
+from gapwatch.warehouse.local.files import FileFormat, FileVersion, unreadable
 from gapwatch.warehouse.local.text_types import select_text
 from gapwatch.warehouse.table import Column, Table
 
@@ -23,13 +23,13 @@ NOT_AN_EXPORT = "Give the events table's own rows, as `bq extract` or the consol
 
 
 @dataclass(frozen=True)
-class Parts:
+class FileGroup:
     """Files that one reader can take together."""
 
-    files: tuple[File, ...]
+    files: tuple[FileVersion, ...]
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> FileFormat:
         return self.files[0].content.kind
 
     @property
@@ -37,12 +37,12 @@ class Parts:
         return f"[{', '.join(file.content.sql_path for file in self.files)}]"
 
     def reader(self, options: str) -> str:
-        if self.kind is Kind.PARQUET:
+        if self.kind is FileFormat.PARQUET:
             return f"read_parquet({self.sql_paths}, {options})"
         options += f", compression = '{'gzip' if self.files[0].content.is_gzipped else 'uncompressed'}'"
-        if self.kind is Kind.OTHER:
+        if self.kind is FileFormat.OTHER:
             return f"read_csv({self.sql_paths}, header = true, {options})"
-        layout = "array" if self.kind is Kind.JSON_ARRAY else "auto"
+        layout = "array" if self.kind is FileFormat.JSON_ARRAY else "auto"
         return f"read_json({self.sql_paths}, format = '{layout}', records = true, {options})"
 
 
@@ -50,7 +50,7 @@ class Parts:
 class FileTable:
     """A table with whatever columns its files have."""
 
-    files: tuple[File, ...]
+    files: tuple[FileVersion, ...]
 
     def listed(self, table_id: str) -> Table:
         return Table(table_id, datetime.fromtimestamp(max(file.modified_ns for file in self.files) / 1e9, UTC))
@@ -69,7 +69,7 @@ class FileTable:
             )
 
     def columns(self, cursor: Cursor) -> tuple[Column, ...]:
-        return columns_of(cursor.sql(self.select(cursor, Mentions())))
+        return columns_of(cursor.sql(self.select(cursor, NamesInQuery())))
 
     def rows(self, cursor: Cursor) -> int | None:
         """Known for Parquet only: other files would have to be read through."""
@@ -85,28 +85,28 @@ class FileTable:
         stored = cursor.execute(f"SELECT value FROM parquet_kv_metadata({paths}) WHERE key = '{LABELS_KEY}'").fetchall()
         return dict(json.loads(stored[0][0])) if stored else {}
 
-    def select(self, cursor: Cursor, mentions: Mentions) -> str:
+    def select(self, cursor: Cursor, used: NamesInQuery) -> str:
         with self.blaming():
-            return " UNION ALL BY NAME ".join(self._select(parts, cursor, mentions) for parts in self._parts())
+            return " UNION ALL BY NAME ".join(self._select(parts, cursor, used) for parts in self._parts())
 
-    def _select(self, parts: Parts, cursor: Cursor, mentions: Mentions) -> str:
-        if parts.kind is Kind.PARQUET:
+    def _select(self, parts: FileGroup, cursor: Cursor, used: NamesInQuery) -> str:
+        if parts.kind is FileFormat.PARQUET:
             return f"SELECT * FROM {parts.reader('union_by_name = true')}"
-        return select_text(cursor, parts.reader, is_csv=parts.kind is Kind.OTHER)
+        return select_text(cursor, parts.reader, is_csv=parts.kind is FileFormat.OTHER)
 
-    def _parts(self) -> list[Parts]:
+    def _parts(self) -> list[FileGroup]:
         """`bq extract` can leave some parts empty, but when all are, the download has failed."""
         groups = defaultdict(list)
         for file in self.files:
-            if file.content.kind is not Kind.EMPTY:
+            if file.content.kind is not FileFormat.EMPTY:
                 groups[file.content.kind, file.content.is_gzipped].append(file)
         if not groups:
             raise unreadable(self.files[0].path, "it is empty")
-        return [Parts(tuple(files)) for files in groups.values()]
+        return [FileGroup(tuple(files)) for files in groups.values()]
 
     def _parquet_paths(self) -> str | None:
         first, *others = self._parts()
-        return first.sql_paths if first.kind is Kind.PARQUET and not others else None
+        return first.sql_paths if first.kind is FileFormat.PARQUET and not others else None
 
     @contextmanager
     def blaming(self) -> Iterator[None]:
@@ -142,27 +142,27 @@ class EventsTable(FileTable):
     def columns(self, cursor: Cursor) -> tuple[Column, ...]:
         return EVENT_COLUMNS
 
-    def _select(self, parts: Parts, cursor: Cursor, mentions: Mentions) -> str:
-        wanted = mentions.narrow(EVENT_COLUMNS)
-        if parts.kind is not Kind.PARQUET:
+    def _select(self, parts: FileGroup, cursor: Cursor, used: NamesInQuery) -> str:
+        wanted = used.narrow(EVENT_COLUMNS)
+        if parts.kind is not FileFormat.PARQUET:
             for file in parts.files:
-                if parts.kind is Kind.OTHER:
+                if parts.kind is FileFormat.OTHER:
                     raise unreadable(file.path, "it is neither Parquet nor JSON", NOT_AN_EXPORT)
                 _require_events(file, file.content.keys)
             return f"SELECT * FROM {parts.reader(f'hive_partitioning = false, {reader_columns(wanted)}')}"
         by_schema = defaultdict(list)
         for file in parts.files:
-            found = columns_of(cursor.sql(f"FROM {Parts((file,)).reader('hive_partitioning = false')}"))
+            found = columns_of(cursor.sql(f"FROM {FileGroup((file,)).reader('hive_partitioning = false')}"))
             _require_events(file, frozenset(column.name.lower() for column in found))
             by_schema[found].append(file)
         return " UNION ALL ".join(
-            f"SELECT {_named(wanted, conformed(wanted, found, mentions))} "
-            f"FROM {Parts(tuple(files)).reader('hive_partitioning = false')}"
+            f"SELECT {_named(wanted, conformed(wanted, found, used))} "
+            f"FROM {FileGroup(tuple(files)).reader('hive_partitioning = false')}"
             for found, files in by_schema.items()
         )
 
 
-def _require_events(file: File, names: frozenset[str] | None) -> None:
+def _require_events(file: FileVersion, names: frozenset[str] | None) -> None:
     if names is not None and "event_timestamp" not in names:
         raise unreadable(file.path, "it has no event_timestamp, so it is not a GA4 export", NOT_AN_EXPORT)
 
@@ -181,9 +181,9 @@ class DayOfFile(EventsTable):
     def rows(self, cursor: Cursor) -> int:
         return self.row_count
 
-    def select(self, cursor: Cursor, mentions: Mentions) -> str:
-        source = super().select(cursor, replace(mentions, names=mentions.names | {"event_date"}))
-        if self.files[0].content.kind is not Kind.PARQUET:
+    def select(self, cursor: Cursor, used: NamesInQuery) -> str:
+        source = super().select(cursor, replace(used, names=used.names | {"event_date"}))
+        if self.files[0].content.kind is not FileFormat.PARQUET:
             # JSON cannot skip to a day, so it is parsed once for all the days of a query.
             parsed = f"parsed_{abs(hash(source))}"
             cursor.execute(f"CREATE TEMP TABLE IF NOT EXISTS {parsed} AS {source}")

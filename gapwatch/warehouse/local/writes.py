@@ -11,10 +11,10 @@ import duckdb
 
 from gapwatch.core.errors import GapwatchError
 from gapwatch.warehouse.json_rows import write_rows
-from gapwatch.warehouse.local.columns import Mentions, reader_columns
+from gapwatch.warehouse.local.columns import NamesInQuery, reader_columns
 from gapwatch.warehouse.local.database import scratch_folder, session, single_threaded, string
 from gapwatch.warehouse.local.datasets import VIEW_SUFFIX
-from gapwatch.warehouse.local.files import File
+from gapwatch.warehouse.local.files import FileVersion
 from gapwatch.warehouse.local.tables import LABELS_KEY, FileTable
 from gapwatch.warehouse.protocol import Row
 from gapwatch.warehouse.table import Column
@@ -63,8 +63,8 @@ def save_rows(
         select = f"FROM read_json({string(lines)}, format = 'nd', records = true, {reader_columns(columns)})"
         with _locked(path.parent) if append else nullcontext(), session() as cursor:
             if append and path.exists():
-                old = FileTable((File.at(path),))
-                select = f"{old.select(cursor, Mentions())} UNION ALL BY NAME {select}"
+                old = FileTable((FileVersion.at(path),))
+                select = f"{old.select(cursor, NamesInQuery())} UNION ALL BY NAME {select}"
                 labels = old.labels(cursor) | dict(labels)
             metadata = f"{{{LABELS_KEY}: {string(json.dumps(dict(labels)))}}}"
             options = f"FORMAT parquet, ROW_GROUP_SIZE {ROWS_PER_GROUP}, KV_METADATA {metadata}"

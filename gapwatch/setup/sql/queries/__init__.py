@@ -44,7 +44,7 @@ class Target:
     def today(self) -> date:
         return self.now.astimezone(self.zone).date()
 
-    def reach(self) -> Listing:
+    def list_tables(self) -> Listing:
         """List the tables now, so that an export that is out of reach fails once and not for each query."""
         return self.export.listing
 
@@ -54,9 +54,9 @@ class Target:
         other.now = moment
         return other
 
-    def route(self, build: "Builder") -> "Routed | None":
+    def route(self, build: "Builder") -> "RoutedQuery | None":
         built = build(self)
-        return Routed(built, self.export.warehouse) if isinstance(built, Query) else built
+        return RoutedQuery(built, self.export.warehouse) if isinstance(built, Query) else built
 
     def shards(self, days: int = 1) -> list[Shard]:
         """The tables of the last `days` local days. Never empty: failing those, the nearest table stands in."""
@@ -65,7 +65,7 @@ class Target:
         return recent or listing.shards([min(listing.days, key=lambda day: abs(day - self.today))])
 
 
-class UnreachedTarget(Target):
+class OfflineTarget(Target):
     """For printing SQL when BigQuery cannot be asked which tables exist: it has the usual ones."""
 
     @lazy
@@ -90,15 +90,15 @@ class TableTarget:
 
 
 @dataclass(frozen=True)
-class Routed:
+class RoutedQuery:
     """A query with the warehouse that runs it. A bare Query runs in the export's."""
 
     query: Query
     warehouse: Warehouse
 
 
-Builder = Callable[[Target], Query | Routed | None]
-TableBuilder = Callable[[TableTarget], Routed | None]
+Builder = Callable[[Target], Query | RoutedQuery | None]
+TableBuilder = Callable[[TableTarget], RoutedQuery | None]
 
 
 def _collect(attribute: str) -> dict[str, Any]:

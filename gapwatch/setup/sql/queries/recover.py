@@ -5,9 +5,9 @@ from gapwatch.ga4.export import Export
 from gapwatch.ga4.sessions import campaigns_query
 from gapwatch.recover.hits import PURCHASE
 from gapwatch.recover.shadow import events, purchases
-from gapwatch.recover.shadow.tables import Shadow
+from gapwatch.recover.shadow.tables import ShadowTables
 from gapwatch.recover.shadow.view import united_query
-from gapwatch.setup.sql.queries import Builder, Routed, Target
+from gapwatch.setup.sql.queries import Builder, RoutedQuery, Target
 from gapwatch.sgtm.sink import sink_query, sink_tables
 from gapwatch.warehouse.connect import connect_bigquery, connect_folders
 from gapwatch.warehouse.protocol import Query
@@ -23,17 +23,17 @@ def _recovers(target: Target) -> bool:
     return target.entry.has("orders") or target.entry.has("sgtm")
 
 
-def _shadow(target: Target) -> Shadow | None:
+def _shadow(target: Target) -> ShadowTables | None:
     """None until `recover` has run."""
-    shadow = Shadow(target.entry, target.export) if _recovers(target) else None
+    shadow = ShadowTables(target.entry, target.export) if _recovers(target) else None
     return shadow if shadow and shadow.table else None
 
 
-def _sgtm_requests(target: Target) -> Routed | None:
+def _sgtm_requests(target: Target) -> RoutedQuery | None:
     for table_id in target.entry.sgtm.table if target.entry.sgtm else ():
         warehouse = connect_bigquery(target.entry, target.config.endpoints.bigquery, table_id)
         for table in sink_tables(warehouse, table_id, _last_day(target)):
-            return Routed(sink_query(table, _last_day(target), PURCHASE), warehouse)
+            return RoutedQuery(sink_query(table, _last_day(target), PURCHASE), warehouse)
     return None
 
 
@@ -43,25 +43,25 @@ def _session_campaigns(target: Target) -> Query | None:
     return campaigns_query(target.export.warehouse, target.shards()[-1], [EXAMPLE_CLIENT_ID])
 
 
-def _recovered_purchases(target: Target) -> Routed | None:
+def _recovered_purchases(target: Target) -> RoutedQuery | None:
     shadow = _shadow(target)
-    return Routed(purchases.table_query(shadow.table_id), shadow.destination.warehouse) if shadow else None
+    return RoutedQuery(purchases.table_query(shadow.table_id), shadow.output_dataset.warehouse) if shadow else None
 
 
-def _recovered_hit_keys(target: Target) -> Routed | None:
+def _recovered_hit_keys(target: Target) -> RoutedQuery | None:
     if not ((shadow := _shadow(target)) and (table := shadow.existing(target.entry.recover.events_table))):
         return None
-    return Routed(events.keys_query(table.id, _last_day(target)), shadow.destination.warehouse)
+    return RoutedQuery(events.keys_query(table.id, _last_day(target)), shadow.output_dataset.warehouse)
 
 
-def _united_purchases(target: Target) -> Routed | None:
+def _united_purchases(target: Target) -> RoutedQuery | None:
     if not (shadow := _shadow(target)):
         return None
-    export, destination = target.export, shadow.destination
-    if target.entry.path and destination.folder:
-        both = connect_folders({export.dataset: target.entry.path, destination.dataset: destination.folder})
+    export, output_dataset = target.export, shadow.output_dataset
+    if target.entry.path and output_dataset.folder:
+        both = connect_folders({export.dataset: target.entry.path, output_dataset.dataset: output_dataset.folder})
         export = Export(both, export.dataset, export.label)
-    return Routed(united_query(export, shadow.table_id), export.warehouse)
+    return RoutedQuery(united_query(export, shadow.table_id), export.warehouse)
 
 
 QUERIES: dict[str, Builder] = {
