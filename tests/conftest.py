@@ -15,12 +15,13 @@ from typer.testing import CliRunner
 
 from gapwatch.cli.app import app
 from gapwatch.config.root import Endpoints
+from tests.fakes.bigquery import FakeBigQuery
+from tests.fakes.events import event, write_days
+from tests.fakes.orders_csv import write_orders
+from tests.fakes.server import CLOSED_PORT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
-
-# Nothing listens on the discard port, so a service that a test forgot to fake fails at once.
-CLOSED_PORT = "http://127.0.0.1:9"
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -84,3 +85,35 @@ def configure(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def bigquery(tmp_path):
+    """An empty BigQuery. A folder whose tests all need the same tables overrides it."""
+    with FakeBigQuery(tmp_path / "bigquery") as fake:
+        yield fake
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """Writes a shop's export and orders, and returns its entry for the config. It has traffic on 1 and 2 September."""
+
+    def write(orders=(), events=(), name="acme", days=(1, 2), intraday=(), **entry):
+        traffic = [event(f"2026-09-{day:02}T12:00Z") for day in days]
+        export = write_days(tmp_path / name, [*traffic, *events], intraday)
+        source = orders if isinstance(orders, dict) else {"csv": write_orders(tmp_path / f"{name}.csv", orders)}
+        return {"name": name, "path": export, "timezone": "UTC", "orders": source} | entry
+
+    return write
+
+
+@pytest.fixture
+def reconcile(gapwatch, configure):
+    """Reconciles the entries for 1 September, unless told otherwise."""
+    now = "2026-09-20T12:00:00Z"
+
+    def run(*entries, start="2026-09-01", end="2026-09-02", form="json", at=now, code=0, endpoints=None):
+        configure(endpoints, properties=entries)
+        return gapwatch("reconcile", "--from", start, "--to", end, "--format", form, at=at, code=code)
+
+    return run

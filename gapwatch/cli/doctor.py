@@ -21,7 +21,7 @@ def doctor(
 ) -> None:
     """Test the set-up, and estimate the monthly cost."""
     from gapwatch.config.root import select
-    from gapwatch.setup.doctor import output as view
+    from gapwatch.setup.doctor.output import document, print_results, print_total
     from gapwatch.setup.doctor.result import Status
     from gapwatch.setup.doctor.run import doctor
 
@@ -31,9 +31,9 @@ def doctor(
         shared, own = doctor(config, entries, datetime.now(UTC), send_test=send_test, progress=progress)
     statuses = [result.status for results in (shared, *own.values()) for result in results]
     if output_format is Format.JSON:
-        output.print_json({"ok": Status.FAIL not in statuses} | view.document(shared, own))
+        output.print_json({"ok": Status.FAIL not in statuses} | document(shared, own))
     else:
-        view.print_results(shared, own)
-        view.print_total(statuses)
+        print_results(shared, own)
+        print_total(statuses)
     if Status.FAIL in statuses:
         raise typer.Exit(output.EXIT_INCIDENT)

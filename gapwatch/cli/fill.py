@@ -26,8 +26,8 @@ def run(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Find the missing orders and, once approved, send them. Run it hourly."""
-    from gapwatch.fill import output as view
     from gapwatch.fill.controls import filling
+    from gapwatch.fill.output import log_troubles, print_run, run_document
     from gapwatch.fill.run import run_all
 
     config = options.load_config(config_file)
@@ -35,12 +35,12 @@ def run(
     with output.progress("Looking for missing orders") as progress:
         runs, is_whole = run_all(config, entries, datetime.now(UTC), output.remarks(output_format), progress)
     if output_format is Format.JSON:
-        documents = list(map(view.run_document, runs))
+        documents = list(map(run_document, runs))
         output.print_json(documents[0] if len(runs) == 1 else {"properties": documents})
     for each in runs:
         if output_format is Format.TABLE:
-            view.print_run(each)
-        view.log_troubles(each)
+            print_run(each)
+        log_troubles(each)
     if not is_whole:
         raise typer.Exit(output.EXIT_INCOMPLETE)
 
@@ -61,15 +61,15 @@ def approve(
 ) -> None:
     """End the dry run, and show what the next run will send."""
     from gapwatch.fill import controls
-    from gapwatch.fill import output as view
+    from gapwatch.fill.output import approval_document, print_approval
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
         report = controls.approve(config, controls.filling_one(config, name), datetime.now(UTC), first_use=first_use)
     if output_format is Format.JSON:
-        output.print_json(view.approval_document(report))
+        output.print_json(approval_document(report))
     else:
-        view.print_approval(report)
+        print_approval(report)
 
 
 @fill.command(epilog="Example: gapwatch fill pause acme")
@@ -80,12 +80,12 @@ def pause(
 ) -> None:
     """Stop sending, at once. Runs go on listing the missing orders."""
     from gapwatch.fill import controls
-    from gapwatch.fill import output as view
+    from gapwatch.fill.output import report_mode
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
         report = controls.pause(config, controls.filling_one(config, name), datetime.now(UTC))
-    view.report_mode(report, output_format)
+    report_mode(report, output_format)
 
 
 @fill.command(epilog="Example: gapwatch fill resume acme")
@@ -96,12 +96,12 @@ def resume(
 ) -> None:
     """End a pause. Orders that have passed 70 hours stay unsent."""
     from gapwatch.fill import controls
-    from gapwatch.fill import output as view
+    from gapwatch.fill.output import report_mode
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
         report = controls.resume(config, controls.filling_one(config, name), datetime.now(UTC))
-    view.report_mode(report, output_format)
+    report_mode(report, output_format)
 
 
 @fill.command(epilog="Example: gapwatch fill history acme --status skipped --from 2026-09-01")
@@ -123,11 +123,11 @@ def history(
 ) -> None:
     """List each order that GA4 did not track, and what became of it."""
     from gapwatch.fill import controls
-    from gapwatch.fill import output as view
+    from gapwatch.fill.output import report_history
 
     config = options.load_config(config_file)
     report = controls.read(config, controls.filling_one(config, name), datetime.now(UTC))
-    view.report_history(report, report.only(statuses or list(EntryStatus), start, end), output_format)
+    report_history(report, report.only(statuses or list(EntryStatus), start, end), output_format)
 
 
 @fill.command(epilog="Example: gapwatch fill status acme --order '#1001'")
@@ -141,11 +141,11 @@ def status(
 ) -> None:
     """Show the mode, counts, revenue restored and tracking rate."""
     from gapwatch.fill import controls
-    from gapwatch.fill import output as view
+    from gapwatch.fill.output import report_order, report_status
 
     config = options.load_config(config_file)
     entry, now = controls.filling_one(config, name), datetime.now(UTC)
     if order is None:
-        view.report_status(controls.read(config, entry, now), output_format)
+        report_status(controls.read(config, entry, now), output_format)
     else:
-        view.report_order(order, *controls.look_up(config, entry, order, now), output_format)
+        report_order(order, *controls.look_up(config, entry, order, now), output_format)

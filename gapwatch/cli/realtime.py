@@ -43,9 +43,9 @@ def realtime(
 ) -> None:
     """Show the day so far, by interval, device and country."""
     from gapwatch.config.root import select_one
-    from gapwatch.realtime import output as view
+    from gapwatch.realtime.output import report_day
     from gapwatch.realtime.page import page
-    from gapwatch.realtime.run import realtime as count_day
+    from gapwatch.realtime.run import count_day
 
     if watch and (day or output_format is not RowsFormat.TABLE):
         raise UsageError("--watch shows today, in the terminal.", "Leave out --date and --format, or --watch.")
@@ -61,7 +61,7 @@ def realtime(
             )
         if watch:
             terminal.console().clear()
-        view.report_day(report, output_format)
+        report_day(report, output_format)
         if report.written_to:
             tell(f"Wrote {report.written_to}.")
         if html:

@@ -25,20 +25,20 @@ def reconcile(
 
     For several properties, it gives a row for each shop and currency.
     """
-    from gapwatch.reconcile import outcomes as reports
-    from gapwatch.reconcile import output as view
+    from gapwatch.reconcile.outcomes import reconcile_incident, reconcile_properties
+    from gapwatch.reconcile.output import report_month_end, report_one
 
     options.require_window(start, end, incident)
     config, now = options.load_config(config_file), datetime.now(UTC)
     with output.progress("Reconciling") as progress:
         if incident:
-            outcomes = [reports.of_incident(config, incident, names, now, progress)]
+            outcomes = [reconcile_incident(config, incident, names, now, progress)]
         else:
-            outcomes = reports.of_properties(config, names, str(start), str(end), now, progress)
+            outcomes = reconcile_properties(config, names, str(start), str(end), now, progress)
     if len(outcomes) == 1:
-        view.report_one(outcomes[0], output_format)
+        report_one(outcomes[0], output_format)
     else:
-        view.report_month_end(outcomes, output_format)
+        report_month_end(outcomes, output_format)
     errors = [(outcome.name, error) for outcome in outcomes for error in outcome.errors]
     for name, error in errors:
         log.error("%s: %s", name, error)

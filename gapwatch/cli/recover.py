@@ -30,22 +30,21 @@ def recover(
 
     They go into a table beside the export, and a view unites the two. Nothing is sent to GA4.
     """
-    from gapwatch.recover import output as view
-    from gapwatch.recover import scope
-    from gapwatch.recover.run import RecoverOptions
+    from gapwatch.recover.output import document, print_summary
+    from gapwatch.recover.run import RecoverOptions, recover_incident, recover_window
 
     options.require_window(start, end, incident)
     config, now = options.load_config(config_file), datetime.now(UTC)
     with output.progress("Recovering") as progress:
         how = RecoverOptions(dry_run, all_events, progress)
         if incident:
-            result = scope.of_incident(config, incident, name, now, how)
+            result = recover_incident(config, incident, name, now, how)
         else:
-            result = scope.of_window(config, name, str(start), str(end), now, how)
+            result = recover_window(config, name, str(start), str(end), now, how)
     if output_format is Format.JSON:
-        output.print_json(view.document(result))
+        output.print_json(document(result))
     else:
-        view.print_summary(result)
+        print_summary(result)
     for warning in result.warnings:
         log.warning("%s: %s", result.name, warning)
     for error in result.errors:

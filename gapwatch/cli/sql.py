@@ -64,7 +64,7 @@ def dry_run(
 ) -> None:
     """Have the warehouse validate and price every query. Exits 1 if one fails."""
     from gapwatch.config.root import select
-    from gapwatch.setup.sql import output as view
+    from gapwatch.setup.sql.output import cost_document, print_prices
     from gapwatch.setup.sql.run import Validity, price_queries
 
     config = options.load_config(config_file, dataset, path, timezone, names[0] if names else None)
@@ -72,12 +72,12 @@ def dry_run(
         priced = price_queries(config, select(config.watched, names), datetime.now(UTC), progress)
     if output_format is Format.JSON:
         queries = [
-            {"property": p.entry, "name": p.query, "status": p.validity, "error": p.error, **view.cost(p.usage)}
+            {"property": p.entry, "name": p.query, "status": p.validity, "error": p.error, **cost_document(p.usage)}
             for p in priced
         ]
         output.print_json({"queries": queries})
     else:
-        view.print_prices(priced)
+        print_prices(priced)
     validities = {each.validity for each in priced}
     if Validity.UNKNOWN in validities:
         raise typer.Exit(output.EXIT_INCOMPLETE)
@@ -99,7 +99,7 @@ def run(
     output_format: options.RowsFormatOption = RowsFormat.TABLE,
 ) -> None:
     """Run a read-only query, and print its rows."""
-    from gapwatch.setup.sql import output as view
+    from gapwatch.setup.sql.output import cost_document, print_rows
     from gapwatch.setup.sql.run import choose_entry, run_query
 
     config = options.load_config(config_file, dataset, path, timezone, name)
@@ -107,8 +107,8 @@ def run(
     with output.progress(f"Running {query}"):
         result = run_query(config, entry, query, _moment(config, entry, at))
     if output_format is RowsFormat.JSON:
-        output.print_json({"property": entry.name, "name": query, "rows": result.rows, **view.cost(result.usage)})
+        output.print_json({"property": entry.name, "name": query, "rows": result.rows, **cost_document(result.usage)})
     elif output_format is RowsFormat.TABLE:
-        view.print_rows(result)
+        print_rows(result)
     elif result.rows:
         output.print_csv(list(result.rows[0]), (list(row.values()) for row in result.rows))

@@ -27,12 +27,11 @@ from gapwatch.fill import output as fill
 from gapwatch.fill.run import run_all as run_fill
 from gapwatch.incidents import records
 from gapwatch.realtime import page as realtime_page
-from gapwatch.realtime.run import realtime
+from gapwatch.realtime.run import count_day
 from gapwatch.reconcile import outcomes
 from gapwatch.reconcile import output as reconcile
 from gapwatch.recover import output as recover
-from gapwatch.recover import scope
-from gapwatch.recover.run import RecoverOptions
+from gapwatch.recover.run import RecoverOptions, recover_incident
 from gapwatch.reports import document
 from gapwatch.reports import run as incident_report
 
@@ -82,11 +81,11 @@ class Story:
         at = self.stage.at(5, "15:00")
         self._check(at, is_shown=False)
         self._run(at, f"reconcile --incident {incident_id}")
-        found = outcomes.of_incident(self.config, incident_id, None, at, unreported).result
+        found = outcomes.reconcile_incident(self.config, incident_id, None, at, unreported).result
         assert found
         reconcile.print_one(found, None, ROWS_SHOWN)
         self._run(at, f"recover --incident {incident_id}")
-        recover.print_summary(scope.of_incident(self.config, incident_id, None, at, RecoverOptions()), most=0)
+        recover.print_summary(recover_incident(self.config, incident_id, None, at, RecoverOptions()), most=0)
         self._run(at, f"incidents report {incident_id} --html incident.html")
         dossier = incident_report.load_dossier(self.config, incident_id, at)
         texts = incident_report.texts_to_paste(self.config, dossier)
@@ -117,7 +116,7 @@ class Story:
         at = self._run(self.stage.at(1, "21:00"), "fill run acme")
         fill.print_run(run_fill(self.config, [self.acme], at, output.say)[0][0], ROWS_SHOWN)
         self._run(at, "realtime acme --html realtime.html")
-        day = realtime(self.config, self.acme, at)
+        day = count_day(self.config, self.acme, at)
         output.write_page(self.stage.folder / "realtime.html", lambda: realtime_page.page(day))
 
     def _afterwards(self) -> None:

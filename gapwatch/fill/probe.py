@@ -13,7 +13,7 @@ from gapwatch.fill.send import connect
 from gapwatch.fill.shopify import is_development_store
 
 
-def probe(config: Config, entry: Property, now: datetime) -> str:
+def probe_fill(config: Config, entry: Property, now: datetime) -> str:
     """Say how `fill` stands, or raise what would stop it. Only the validation endpoint is called."""
     client = connect(config, entry)
     order = OrderKey(None, "doctor", now)

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 
 from gapwatch.core.files.spreadsheet import Layout, Sheet, is_in_repeated_hour, read_sheet
-from gapwatch.orders.book import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
 from gapwatch.orders.order import Amounts, Item, Order, Refund, amount_of
+from gapwatch.orders.source import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
 
 # Without these the file still reads, but to another result.
 TELLING = ("Source", "Cancelled at")

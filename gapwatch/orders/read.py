@@ -16,11 +16,11 @@ from gapwatch.core.time import Window
 from gapwatch.core.watchdog import within
 from gapwatch.orders import admin_csv, table
 from gapwatch.orders.attributes import DEFAULT_CONSENT_NAME, AttributeReader
-from gapwatch.orders.book import FetchedOrders, OrdersRequest
 from gapwatch.orders.matching.match import is_online
 from gapwatch.orders.order import Order
-from gapwatch.orders.shopify import reader as shopify
 from gapwatch.orders.shopify.client import ShopifyClient
+from gapwatch.orders.shopify.reader import VISIBLE, read_from_shopify, read_kinds
+from gapwatch.orders.source import FetchedOrders, OrdersRequest
 from gapwatch.warehouse.connect import connect_bigquery
 
 # All that `check` spares for the question, since an alert is waiting.
@@ -43,7 +43,7 @@ def _read(config: Config, entry: Property, request: OrdersRequest) -> FetchedOrd
     """A new source is a module in `sources.orders`, its key in `Orders`, and a line here."""
     readers: dict[str, Callable[[Any], FetchedOrders]] = {
         "csv": lambda path: admin_csv.read(path, request),
-        "shopify": lambda shop: shopify.read(ShopifyClient(shop, config.endpoints.shopify), request),
+        "shopify": lambda shop: read_from_shopify(ShopifyClient(shop, config.endpoints.shopify), request),
         "table": lambda table_id: open_order_table(config, entry, table_id).read(request),
     }
     orders = orders_of(entry)
@@ -87,7 +87,7 @@ def read_orders(
 
 def read_reversed_orders(config: Config, entry: Property, since: datetime, zone: tzinfo, now: datetime) -> list[Order]:
     """The orders of the last 60 days that were cancelled or refunded since then, or refunded at a time not known."""
-    request = replace(_request(entry, Window(now - shopify.VISIBLE, now), zone, now), changed_since=since)
+    request = replace(_request(entry, Window(now - VISIBLE, now), zone, now), changed_since=since)
     return [
         order
         for order in _read(config, entry, request).orders
@@ -101,5 +101,5 @@ def count_online_orders(config: Config, entry: Property, window: Window) -> int 
     with suppress(GapwatchError, TimeoutError):
         if shop := orders_of(entry).shopify:
             client = ShopifyClient(shop, config.endpoints.shopify, attempts=1, timeout=COUNT_SECONDS)
-            return within(COUNT_SECONDS, lambda: sum(map(is_online, shopify.read_kinds(client, window))))
+            return within(COUNT_SECONDS, lambda: sum(map(is_online, read_kinds(client, window))))
     return None

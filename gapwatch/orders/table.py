@@ -12,10 +12,10 @@ from gapwatch.config.orders import Columns
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.lazy import lazy
 from gapwatch.core.time import DAY, Window, parse_time
-from gapwatch.orders import table_columns as known
+from gapwatch.orders import table_columns
 from gapwatch.orders.attributes import Visitor, campaign_in
-from gapwatch.orders.book import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
 from gapwatch.orders.order import Amounts, Item, Order, amount_of
+from gapwatch.orders.source import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
 from gapwatch.warehouse.protocol import Query, Row, Warehouse
 from gapwatch.warehouse.templates import render
 
@@ -31,8 +31,10 @@ class OrderTable:
         self._mapped = {name: (getattr(mapping, name),) for name in mapping.model_fields_set}
 
     @lazy
-    def _columns(self) -> dict[str, known.ColumnLocation]:
-        columns = known.locate_all({**known.ORDER, **self._mapped}, self.warehouse.describe(self._id).columns)
+    def _columns(self) -> dict[str, table_columns.ColumnLocation]:
+        columns = table_columns.locate_all(
+            {**table_columns.ORDER, **self._mapped}, self.warehouse.describe(self._id).columns
+        )
         for name in (*self._mapped, *REQUIRED, "id" if "id" in columns else "name"):
             if name not in columns:
                 wanted = f"{self._mapped[name][0]!r}" if name in self._mapped else f"for an order's {name}"
@@ -60,12 +62,12 @@ class OrderTable:
         return render("orders", table_id=self._id, columns=columns, start=start, end=end, child=child)
 
     def _children(
-        self, names: Sequence[str], candidates: known.Candidates, span: Window
+        self, names: Sequence[str], candidates: table_columns.Candidates, span: Window
     ) -> dict[str | None, list[Row]]:
         rows = defaultdict(list)
         for name in filter(self._neighbours.__contains__, names):
             table_id = f"{self._id.rpartition('.')[0]}.{name}"
-            columns = known.locate_all(candidates, self.warehouse.describe(table_id).columns)
+            columns = table_columns.locate_all(candidates, self.warehouse.describe(table_id).columns)
             for row in self.warehouse.query(self.query(span, child={"table_id": table_id, "columns": columns})):
                 if not row.get("deleted"):
                     rows[_text(row["order_id"])].append(row)
@@ -78,8 +80,8 @@ class OrderTable:
         # In append mode, Airbyte adds a row each time that an order changes.
         by_age = sorted(rows, key=lambda row: _time(row.get("updated_at"), request.zone) or span.start)
         latest = {_text(row.get("id")) or _text(row.get("name")): row for row in by_age}
-        attributes = self._children(known.ATTRIBUTE_TABLES, known.ATTRIBUTE, span)
-        lines = self._children(known.LINE_TABLES, known.LINE, span) if request.with_details else {}
+        attributes = self._children(table_columns.ATTRIBUTE_TABLES, table_columns.ATTRIBUTE, span)
+        lines = self._children(table_columns.LINE_TABLES, table_columns.LINE, span) if request.with_details else {}
         orders = [
             self._order(row | {"attribute_rows": attributes.get(key), "line_rows": lines.get(key)}, request)
             for key, row in latest.items()

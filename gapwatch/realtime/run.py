@@ -24,7 +24,7 @@ def intervals_of(entry: Property, zone: tzinfo, width: timedelta = DEFAULT_INTER
     return Intervals(zone, width, EVENT_COUNTS | entry.realtime.events)
 
 
-def realtime(
+def count_day(
     config: Config,
     entry: Property,
     now: datetime,

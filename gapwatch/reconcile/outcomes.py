@@ -19,7 +19,7 @@ from gapwatch.orders.read import ADD_ORDERS, orders_of
 from gapwatch.reconcile.run import Reconciliation, reconcile
 
 if TYPE_CHECKING:
-    from gapwatch.sgtm.traffic import LoggedTraffic
+    from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 Scope = Callable[[Export], tuple[tzinfo, Window]]
 MONTH_END_DEADLINE = DAY
@@ -34,7 +34,7 @@ class PropertyOutcome:
     errors: tuple[GapwatchError, ...] = ()
 
 
-def of_properties(
+def reconcile_properties(
     config: Config, names: Sequence[str] | None, start: str, end: str, now: datetime, progress: Progress = unreported
 ) -> list[PropertyOutcome]:
     """With no names, all that have orders. Times without an offset are in each property's own zone."""
@@ -64,7 +64,7 @@ def of_properties(
     ]
 
 
-def of_incident(
+def reconcile_incident(
     config: Config, incident_id: str, names: Sequence[str] | None, now: datetime, progress: Progress = unreported
 ) -> PropertyOutcome:
     """The figures are kept with the incident for its report, unless they are in doubt."""

@@ -7,12 +7,12 @@ from gapwatch.core.output import RowsFormat, print_csv, print_json, print_table,
 from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
 from gapwatch.orders.matching.match import OrderStatus
 from gapwatch.orders.matching.totals import OrderTotal, grand_total, judged, tracking_rate
-from gapwatch.reconcile import output_data as data
 from gapwatch.reconcile.outcomes import PropertyOutcome
+from gapwatch.reconcile.output_data import MONTH_END_FIELDS, ORDER_FIELDS, document, month_end_rows, order_row, summary
 from gapwatch.reconcile.run import Reconciliation
 
 if TYPE_CHECKING:
-    from gapwatch.sgtm.traffic import LoggedTraffic
+    from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 ORDERS_LISTED = 10
 LISTED_FIRST = (OrderStatus.MISSING, OrderStatus.PENDING, OrderStatus.EXCLUDED, OrderStatus.TRACKED)
@@ -22,18 +22,18 @@ NOT_FINAL = "Not final: a daily table has yet to arrive, and may hold more purch
 
 def report_one(outcome: PropertyOutcome, output_format: RowsFormat) -> None:
     if output_format is RowsFormat.JSON:
-        print_json(data.document(outcome))
+        print_json(document(outcome))
     elif outcome.result and output_format is RowsFormat.CSV:
-        print_csv(data.ORDER_FIELDS, map(data.order_row, outcome.result.matches))
+        print_csv(ORDER_FIELDS, map(order_row, outcome.result.matches))
     elif outcome.result:
         print_one(outcome.result, outcome.traffic)
 
 
 def report_month_end(outcomes: Sequence[PropertyOutcome], output_format: RowsFormat) -> None:
     if output_format is RowsFormat.JSON:
-        print_json({"properties": list(map(data.summary, outcomes))})
+        print_json({"properties": list(map(summary, outcomes))})
     elif output_format is RowsFormat.CSV:
-        print_csv(data.MONTH_END_FIELDS, data.month_end_rows(outcomes))
+        print_csv(MONTH_END_FIELDS, month_end_rows(outcomes))
     else:
         _print_month_end(outcomes)
 

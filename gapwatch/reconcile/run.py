@@ -14,7 +14,6 @@ from gapwatch.core.time import DAY, MINUTE, Window
 from gapwatch.ga4.coverage import Coverage
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
-from gapwatch.orders.book import overlap
 from gapwatch.orders.matching.identity import IdFormat
 from gapwatch.orders.matching.match import Match, Matching, OrderReason, OrderStatus, match
 from gapwatch.orders.matching.pairing import TAG_DELAY
@@ -22,6 +21,7 @@ from gapwatch.orders.matching.totals import OrderTotal, by_currency, totals_by_s
 from gapwatch.orders.matching.value import ValueBasis
 from gapwatch.orders.order import Order, Purchase
 from gapwatch.orders.read import read_orders
+from gapwatch.orders.source import overlap
 from gapwatch.reconcile import warnings
 
 # The days around the window teach what a total outage cannot. The wider one is read if the first has no purchase.

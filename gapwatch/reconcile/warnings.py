@@ -10,9 +10,9 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.text import counted, local_time
 from gapwatch.core.time import DAY, Window
 from gapwatch.ga4.listing import Listing
-from gapwatch.orders.book import FetchedOrders, overlap
 from gapwatch.orders.matching.match import FEWEST_STRAYS, IdFit, Match, Matching, OrderReason, OrderStatus
 from gapwatch.orders.order import Purchase
+from gapwatch.orders.source import FetchedOrders, overlap
 
 logger = logging.getLogger("gapwatch")
 

@@ -11,7 +11,7 @@ from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
 from gapwatch.ga4.sessions import Session, read_campaigns
 from gapwatch.orders.order import Campaign
-from gapwatch.recover.hits import LoggedPurchases
+from gapwatch.recover.logged_purchases import LoggedPurchases
 from gapwatch.recover.transaction import Transaction
 
 # A session that led to a purchase this soon after midnight may have begun in the table of the day before.

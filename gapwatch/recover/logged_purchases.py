@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from gapwatch.core.time import Window, to_micros
 from gapwatch.ga4.sessions import Session
 from gapwatch.orders.order import Campaign, Purchase
-from gapwatch.sgtm.hit import LoggedEvent
+from gapwatch.sgtm.event import LoggedEvent
 
 PURCHASE = "purchase"
 

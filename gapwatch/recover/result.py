@@ -11,7 +11,7 @@ from gapwatch.core.time import Window
 from gapwatch.orders.matching.match import OrderReason
 from gapwatch.orders.matching.totals import by_currency
 from gapwatch.recover.transaction import Source, Transaction
-from gapwatch.sgtm.traffic import LoggedTraffic
+from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 
 @dataclass(frozen=True)

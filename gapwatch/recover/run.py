@@ -4,23 +4,24 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 
-from gapwatch.config.root import Config
+from gapwatch.config.root import Config, select_one
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.text import counted
-from gapwatch.core.time import DAY, Window
+from gapwatch.core.time import DAY, Window, parse_time, parse_zone
+from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
 from gapwatch.orders.matching.match import OrderReason
 from gapwatch.orders.matching.pairing import NEAR
 from gapwatch.reconcile.run import Reconciliation, reconcile
 from gapwatch.recover.attribution import attributed
-from gapwatch.recover.hits import PURCHASE, LoggedPurchases
+from gapwatch.recover.logged_purchases import PURCHASE, LoggedPurchases
 from gapwatch.recover.merge.rows import MergeResult, SourceData, merge
-from gapwatch.recover.result import Recovery
+from gapwatch.recover.result import Recovery, revenue_of
 from gapwatch.recover.shadow.tables import ShadowTables, one_at_a_time
 from gapwatch.recover.transaction import Source, Transaction
 from gapwatch.sgtm.read import SgtmLogs
@@ -41,14 +42,53 @@ class RecoverOptions:
     progress: Progress = unreported
 
 
-def check_sources(entry: Property, options: RecoverOptions) -> None:
+def recover_window(
+    config: Config, name: str | None, start: str, end: str, now: datetime, options: RecoverOptions
+) -> Recovery:
+    """Times without an offset are in the property's zone."""
+    entry = select_one(config.properties, name)
+    _check_sources(entry, options)
+    near = parse_time(start, UTC).date()
+    export = open_export(config, entry)
+    zone = zone_of(config, entry, export, near)
+    return _recover(config, entry, export, zone, Window.parse(start, end, zone), now, options)
+
+
+def recover_incident(
+    config: Config, incident_id: str, name: str | None, now: datetime, options: RecoverOptions
+) -> Recovery:
+    """What was written is kept with the incident, for its report."""
+    from gapwatch.incidents import records
+
+    incident, entry, window = records.incident_window(config, incident_id, now)
+    if name not in (None, entry.name):
+        raise UsageError(f"Incident {incident.id} is about {entry.name}, not {name}.", "Leave the name out.")
+    _check_sources(entry, options)
+    result = _recover(config, entry, open_export(config, entry), parse_zone(incident.zone), window, now, options)
+    if options.is_dry_run:
+        return result
+    figures = {
+        "at": now.isoformat(),
+        "table": result.table,
+        "recovered_purchases": len(result.recovered),
+        "recovered_revenue": {currency: f"{total:f}" for currency, total in revenue_of(result.recovered).items()},
+        "by_source": result.by_source,
+    }
+    try:
+        records.attach(config, incident.id, "recover", figures)
+    except GapwatchError as error:
+        return replace(result, errors=[*result.errors, error])
+    return result
+
+
+def _check_sources(entry: Property, options: RecoverOptions) -> None:
     if not (entry.orders or entry.sgtm):
         raise UsageError(f"{entry.name} has nothing to recover from.", "Add orders, sgtm or both to its config.")
     if options.all_events and not entry.sgtm:
         raise UsageError(f"--all-events needs sGTM's logs, and {entry.name} has none.", "Add sgtm to its config.")
 
 
-def recover(
+def _recover(
     config: Config,
     entry: Property,
     export: Export,
@@ -58,10 +98,10 @@ def recover(
     options: RecoverOptions,
 ) -> Recovery:
     with nullcontext() if options.is_dry_run else one_at_a_time(entry, options.progress):
-        return _recover(config, entry, export, zone, window, now, options)
+        return _merge_and_write(config, entry, export, zone, window, now, options)
 
 
-def _recover(
+def _merge_and_write(
     config: Config,
     entry: Property,
     export: Export,

@@ -1,6 +1,7 @@
 """Cloud Logging's `entries.list`, over REST: Google's own client needs gRPC, and does not retry its quota error."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from google.auth.transport.requests import AuthorizedSession
 from gapwatch.config.credentials import account_name, google_credentials
 from gapwatch.core import http
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress
+from gapwatch.core.time import Window, to_micros
+from gapwatch.sgtm.entries import LoggedRequest, request_of
 
 SERVICE = "Cloud Logging"
 LARGEST_PAGE = 1000
@@ -77,3 +81,32 @@ class CloudLogging:
         if not isinstance(page, dict):
             raise http.TransientError(f"{SERVICE} sent a reply that is not a page of entries.")
         return page
+
+
+def _time(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def log_filter(service: str, window: Window, only: str | None = None) -> str:
+    """With `only`, leave out the hits that plainly have another name and no campaign. All doubtful ones are kept."""
+    terms = [
+        f'timestamp>="{_time(window.start)}"',
+        f'timestamp<"{_time(window.end)}"',
+        f'((resource.type="cloud_run_revision" AND resource.labels.service_name="{service}")'
+        f' OR (resource.type="gae_app" AND resource.labels.module_id="{service}"))',
+    ]
+    if only:
+        kept = " OR ".join(f'httpRequest.requestUrl:"{text}"' for text in (f"&en={only}", "utm_", "&cs="))
+        terms.append(f'({kept} OR (NOT httpRequest.requestUrl:"&en="))')
+    return " AND ".join(terms)
+
+
+def read_api(
+    client: CloudLogging, service: str, window: Window, only: str | None, progress: Progress
+) -> Iterator[LoggedRequest]:
+    start, end = to_micros(window.start), to_micros(window.end)
+    for page in client.pages(log_filter(service, window, only)):
+        requests = list(filter(None, map(request_of, page)))
+        yield from requests
+        if requests:
+            progress("Reading Cloud Logging", requests[-1].micros - start, end - start)

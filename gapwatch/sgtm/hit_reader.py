@@ -1,22 +1,28 @@
 """From logged requests to one property's events, each once, with a count of what the logs could not show."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from hashlib import blake2b
+from struct import Struct
 
 from gapwatch.core.errors import UsageError
 from gapwatch.core.time import Window, to_micros
 from gapwatch.sgtm import wire
 from gapwatch.sgtm.entries import LoggedRequest
-from gapwatch.sgtm.hit import LoggedEvent
-from gapwatch.sgtm.seen import SeenHits
+from gapwatch.sgtm.event import LoggedEvent
 
 # What is known of a hit: it is in the window, got a 5xx, had an event shown by some log, had all its events read.
 COUNTED, FAILED, SHOWN, DECODED = 1, 2, 4, 8
 # The digest of what was logged, and the events in it that are news.
 Found = tuple[bytes, list[wire.Fields]]
 NOTHING: Found = (b"", [])
+# A load balancer, the server and a logger tag all log a hit within this long. Its query has a counter, so is unique.
+SAME_HIT_MICROS = 30 * 10**6
+FLAG_BITS = 4
+# The hit's digest, then its time with the flags in the low bits.
+RECORD = Struct("8sq")
 
 
 @dataclass
@@ -40,6 +46,23 @@ class LoggedTraffic:
     @property
     def error_share(self) -> float | None:
         return self.server_errors / self.hits if self.hits else None
+
+
+class SeenHits:
+    def __init__(self) -> None:
+        # Records, by the start of their digests. A dict of a million hits would take eight times the memory.
+        self._shelves: dict[bytes, bytearray] = defaultdict(bytearray)
+
+    def note(self, digest: bytes, micros: int, flags: int, if_new: int = 0) -> int | None:
+        """Add to what is known of a hit. Returns the flags that it had, or None if it is new."""
+        shelf, record = self._shelves[digest[:2]], micros << FLAG_BITS | flags | if_new
+        if (place := shelf.find(digest)) < 0:
+            shelf += RECORD.pack(digest, record)
+            return None
+        known: int = RECORD.unpack_from(shelf, place)[1]
+        is_same = abs((known >> FLAG_BITS) - micros) <= SAME_HIT_MICROS
+        RECORD.pack_into(shelf, place, digest, known | flags if is_same else record)
+        return known % (1 << FLAG_BITS) if is_same else None
 
 
 def _digest(text: str) -> bytes:

@@ -12,12 +12,12 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.text import counted
 from gapwatch.core.time import DAY, EPOCH, HOUR, Window
-from gapwatch.sgtm import coverage
+from gapwatch.sgtm import warnings
 from gapwatch.sgtm.entries import LoggedRequest, request_of
-from gapwatch.sgtm.file import LogFile
-from gapwatch.sgtm.hit import LoggedEvent
+from gapwatch.sgtm.event import LoggedEvent
+from gapwatch.sgtm.hit_reader import HitReader, LoggedTraffic
+from gapwatch.sgtm.log_file import LogFile
 from gapwatch.sgtm.sink import read_sink, sink_query, sink_tables
-from gapwatch.sgtm.traffic import HitReader, LoggedTraffic
 from gapwatch.warehouse.connect import connect_bigquery
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class SgtmLogs:
         """`only` keeps the events of one name, and those that show a campaign. A server may then count no others."""
         yield from self._reader.read(self._requests(only), only)
         self._warn(only if only and not self._file else "GA4")
-        self.traffic.warnings += coverage.unseen_events(self.traffic)
+        self.traffic.warnings += warnings.unseen_events(self.traffic)
 
     def count(self) -> None:
         limit = MOST_API_ENTRIES_COUNTED if self._source.project else None
@@ -65,12 +65,12 @@ class SgtmLogs:
         if self._file:
             traffic.warnings += self._file.warnings
         if not self._source.table:
-            traffic.warnings += coverage.past_retention(traffic, self._window, self._now)
+            traffic.warnings += warnings.past_retention(traffic, self._window, self._now)
         if is_stopped:
             traffic.warnings.append(f"Only the window's first {traffic.entries:,} log entries were counted.")
         else:
-            traffic.warnings += coverage.cut_short(traffic, self._window, self._now, is_file=bool(self._file))
-        traffic.warnings += coverage.no_hits(traffic, sought)
+            traffic.warnings += warnings.cut_short(traffic, self._window, self._now, is_file=bool(self._file))
+        traffic.warnings += warnings.no_hits(traffic, sought)
 
     def _requests(self, only: str | None) -> Iterator[LoggedRequest]:
         if self._file:
@@ -79,7 +79,7 @@ class SgtmLogs:
             warehouse = connect_bigquery(self._entry, self._config.endpoints.bigquery, table_id)
             yield from read_sink(warehouse, table_id, self._span, only, self._progress)
         if self._source.service:
-            from gapwatch.sgtm.api import read_api
+            from gapwatch.sgtm.cloud_logging import read_api
 
             client = _cloud_logging(self._config, self._entry, self._source)
             yield from read_api(client, self._source.service, self._span, only, self._progress)
@@ -101,7 +101,7 @@ def hit_volume(
     return logs.traffic
 
 
-def probe(config: Config, entry: Property, now: datetime) -> str:
+def probe_logs(config: Config, entry: Property, now: datetime) -> str:
     """Test access to the logs, for free and in a moment, and say what was found."""
     source = entry.sgtm
     assert source
@@ -110,7 +110,7 @@ def probe(config: Config, entry: Property, now: datetime) -> str:
     if source.file:
         place, requests = source.file.name, list(islice(LogFile(source.file, unreported), ENTRIES_PROBED))
     else:
-        from gapwatch.sgtm.api import log_filter
+        from gapwatch.sgtm.cloud_logging import log_filter
 
         pages = _cloud_logging(config, entry, source).pages(log_filter(str(source.service), Window(now - DAY, now)))
         entries = next(filter(None, islice(pages, 5)), [])

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from gapwatch.core.text import counted
 from gapwatch.core.time import DAY, MINUTE, Window, from_micros
-from gapwatch.sgtm.traffic import LoggedTraffic
+from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 RETENTION = 30 * DAY
 # A silence at either end of the window is worth a word when it is this long, and far above the usual spacing.

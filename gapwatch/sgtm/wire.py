@@ -7,7 +7,7 @@ from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from gapwatch.orders.order import Campaign, Consent, Item, amount_of
-from gapwatch.sgtm.hit import LoggedEvent
+from gapwatch.sgtm.event import LoggedEvent
 
 TEXT_PARAMS = (
     "transaction_id",

@@ -23,7 +23,7 @@ def bytes_by_table(sql, tables_of):
     for node, reads in plan.reads:
         for read in reads:
             if read.suffix is None or _survives_pruning(node, read.suffix):
-                leaves = replace(read.mentions, whole=read.mentions.whole - unnested)
+                leaves = replace(read.used, whole=read.used.whole - unnested)
                 sizes[read.table_id] = max(sizes.get(read.table_id, 0), _size(read.table, leaves))
     return sizes
 
@@ -46,15 +46,15 @@ def _survives_pruning(node, suffix):
 
 
 @cache
-def _size(table, mentions):
+def _size(table, used):
     with session() as cursor:
         columns = [
             column
-            for column in mentions.narrow(table.columns(cursor))
-            if mentions.needs_whole(column) or column.name.lower() in mentions.names
+            for column in used.narrow(table.columns(cursor))
+            if used.needs_whole(column) or column.name.lower() in used.names
         ]
         total = " + ".join(_bytes(quoted(column.name), column) for column in columns) or "0"
-        return cursor.execute(f"SELECT coalesce(sum({total}), 0) FROM ({table.select(cursor, mentions)})").fetchone()[0]
+        return cursor.execute(f"SELECT coalesce(sum({total}), 0) FROM ({table.select(cursor, used)})").fetchone()[0]
 
 
 def _bytes(value, column):

@@ -73,3 +73,8 @@ def write_days(folder, rows, intraday=()):
     for day, rows_of_day in days.items():
         write_table(folder, f"events_intraday_{day}" if day in intraday else f"events_{day}", rows_of_day)
     return Path(folder)
+
+
+def write_five_events(folder):
+    """The daily table of 1 September, with an event in each of its first five hours."""
+    write_table(folder, "events_20260901", [event(f"2026-09-01T0{hour}:00Z", session=hour) for hour in range(5)])

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+# Nothing listens on the discard port, so a service that a test forgot to fake fails at once.
+CLOSED_PORT = "http://127.0.0.1:9"
 HANG = "hang"
 CUT_OFF = "cut off"
 # The reply comes a byte at a time, and never ends.

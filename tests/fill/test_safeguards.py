@@ -5,7 +5,7 @@ import pytest
 from gapwatch.config.load import load
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.time import HOUR
-from gapwatch.fill.probe import probe
+from gapwatch.fill.probe import probe_fill
 
 
 def send_and_wait(world, count, hours=73):
@@ -54,7 +54,7 @@ def test_sends_that_never_show_up_are_reported_until_they_do(approved):
     assert approved.json("status")["revenue_restored"] == {}
     config = load(approved.config)
     with pytest.raises(GapwatchError, match="never showed up"):
-        probe(config, config.properties[0], datetime.now(UTC))
+        probe_fill(config, config.properties[0], datetime.now(UTC))
     approved.deliver()
     assert approved.run()["warnings"] == []
 
@@ -113,6 +113,6 @@ def test_filled_purchases_do_not_hide_a_dead_tag_from_check(approved):
 
 def test_the_probe_only_validates(world):
     config = load(world.config)
-    assert probe(config, config.properties[0], datetime.now(UTC)).startswith("dry run; a sample event is valid")
+    assert probe_fill(config, config.properties[0], datetime.now(UTC)).startswith("dry run; a sample event is valid")
     assert [request.path for request in world.ga4.requests] == ["/debug/mp/collect"]
     assert not world.state.exists()

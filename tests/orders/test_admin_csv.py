@@ -14,8 +14,8 @@ from gapwatch.core.errors import UsageError
 from gapwatch.core.time import EPOCH, Window
 from gapwatch.orders import admin_csv
 from gapwatch.orders.attributes import AttributeReader
-from gapwatch.orders.book import OrdersRequest
 from gapwatch.orders.order import Item, Refund
+from gapwatch.orders.source import OrdersRequest
 from tests.fakes.events import purchase
 from tests.fakes.orders_csv import rows_of, write_orders
 

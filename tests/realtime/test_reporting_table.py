@@ -5,7 +5,8 @@ import duckdb
 import pytest
 
 from gapwatch.config.load import load
-from gapwatch.setup.sql.queries import Target, property_queries
+from gapwatch.setup.sql.queries import PROPERTY_QUERIES
+from gapwatch.setup.sql.target import Target
 from gapwatch.warehouse.protocol import Query
 from tests.fakes.events import event, write_days, write_table
 from tests.fakes.googlesql import assert_same_rows, evaluate
@@ -115,7 +116,7 @@ def test_a_path_property_gets_parquet_outside_its_export(gapwatch, configure, tm
 @pytest.mark.parametrize("zone", ["Asia/Kathmandu", "UTC-05:00"])
 def test_zetasql_gives_the_same_rows(bigquery, hosted, zone):
     config = load(hosted({"realtime": {"events": ["sign_up"]}}, zone=zone))
-    query = property_queries()["realtime"](Target(config, config.properties[0], NOW))
+    query = PROPERTY_QUERIES["realtime"](Target(config, config.properties[0], NOW))
     assert [row["time_interval"] for row in assert_same_rows(query, bigquery)] == ["00:00"] * 3 + ["09:00", "23:55"]
 
 
@@ -128,7 +129,7 @@ def test_the_scheduled_form_finds_today_by_itself(bigquery, hosted):
     rows = [row for day in days for row in visits(day, zone)]
     write_days(bigquery.dataset("shop.analytics_1"), rows, intraday=[f"{day:%Y%m%d}" for day in days])
     target = Target(config, config.properties[0], now)
-    scheduled, fixed = (property_queries()[name](target) for name in ("realtime_scheduled", "realtime"))
+    scheduled, fixed = (PROPERTY_QUERIES[name](target) for name in ("realtime_scheduled", "realtime"))
 
     assert f"{now:%Y}" not in scheduled.sql
     expected = [row[1:-1] for row in bigquery.warehouse.run(fixed)[1]]

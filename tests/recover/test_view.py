@@ -13,7 +13,8 @@ from gapwatch.config.load import validate
 from gapwatch.core.time import Window
 from gapwatch.ga4.connect import open_export
 from gapwatch.recover.run import RecoverOptions, recover
-from gapwatch.setup.sql.queries import Target, property_queries
+from gapwatch.setup.sql.queries import PROPERTY_QUERIES
+from gapwatch.setup.sql.target import Target
 from gapwatch.warehouse.protocol import Query
 from tests.fakes import events, sgtm
 from tests.fakes.googlesql import assert_same_rows, assert_valid
@@ -158,7 +159,7 @@ class Sources:
         return recover(config, entry, open_export(config, entry), UTC, window, NOW, RecoverOptions())
 
     def united(self):
-        routed = property_queries()["united_purchases"](Target(*self.config(["orders"]), NOW))
+        routed = PROPERTY_QUERIES["united_purchases"](Target(*self.config(["orders"]), NOW))
         return Counter(int(row["value"]) for row in routed.warehouse.query(routed.query))
 
 

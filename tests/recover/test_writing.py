@@ -10,8 +10,7 @@ import time_machine
 from gapwatch.config.load import load
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.records import record
-from gapwatch.recover.run import RecoverOptions
-from gapwatch.recover.scope import of_window
+from gapwatch.recover.run import RecoverOptions, recover_window
 from gapwatch.recover.shadow import purchases
 from gapwatch.state.store import open_store
 from tests.fakes import sgtm
@@ -141,7 +140,9 @@ def test_runs_that_overlap_take_turns(shop):
     config = load(shop.folder / "gapwatch.yaml")
 
     def run(end):
-        return of_window(config, "acme", "2026-09-01", minute(end).isoformat(), NOW, RecoverOptions(all_events=True))
+        return recover_window(
+            config, "acme", "2026-09-01", minute(end).isoformat(), NOW, RecoverOptions(all_events=True)
+        )
 
     with time_machine.travel(NOW), ThreadPoolExecutor() as pool:
         assert sorted(result.new_events for result in pool.map(run, (60, 90))) == [0, 1]

@@ -15,7 +15,7 @@ from gapwatch.orders.order import Campaign, Consent, Item
 from gapwatch.recover.shadow.events import event_rows
 from gapwatch.sgtm import wire
 from gapwatch.sgtm.entries import request_of
-from gapwatch.sgtm.traffic import HitReader
+from gapwatch.sgtm.hit_reader import HitReader
 from tests.fakes.sgtm import (
     CLIENT_ID,
     MEASUREMENT_ID,

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gapwatch.core.errors import UsageError
 from gapwatch.core.progress import unreported
 from gapwatch.core.time import DAY
-from gapwatch.sgtm.file import LogFile
+from gapwatch.sgtm.log_file import LogFile
 from tests.fakes.sgtm import START, hit, logger_entry, minute, request_entry, write_log
 
 # Several chunks' worth, with brackets and accents in the text.

@@ -7,7 +7,7 @@ import pytest
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.time import DAY, HOUR, Window
 from gapwatch.sgtm import cloud_logging
-from gapwatch.sgtm import read as sgtm
+from gapwatch.sgtm.read import hit_volume, probe_logs
 from gapwatch.sgtm.sink import sink_query
 from gapwatch.warehouse.table import Column
 from tests.fakes.bigquery import FakeBigQuery
@@ -121,8 +121,8 @@ def test_a_window_past_the_apis_retention_brings_a_warning(api, read_logs):
 
 
 def test_counting_through_the_api_stops_at_its_limit_and_says_so(api, sgtm_property, monkeypatch):
-    monkeypatch.setattr(sgtm, "MOST_API_ENTRIES_COUNTED", 2)
-    traffic = sgtm.hit_volume(*sgtm_property(API, {"logging": api.url}), WINDOW, WINDOW.end)
+    monkeypatch.setattr("gapwatch.sgtm.read.MOST_API_ENTRIES_COUNTED", 2)
+    traffic = hit_volume(*sgtm_property(API, {"logging": api.url}), WINDOW, WINDOW.end)
     assert (traffic.hits, traffic.warnings) == (2, ["Only the window's first 2 log entries were counted."])
 
 
@@ -176,7 +176,7 @@ def test_the_probe_tests_each_kind_of_source_and_bills_nothing(api, bigquery, sg
     file = {"file": write_log(tmp_path / "log.json", REQUESTS)}
 
     def probe(source, **settings):
-        return sgtm.probe(
+        return probe_logs(
             *sgtm_property(source, {"logging": api.url, "bigquery": bigquery.url}, **settings), WINDOW.end
         )
 

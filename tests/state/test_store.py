@@ -18,8 +18,7 @@ from gapwatch.core.verdict import Verdict
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.assessment import Evidence, Outcome, Step
 from gapwatch.incidents.incident import Change, Ending, GoogleStatus, Incident
-from gapwatch.state import cloud_storage as storage
-from gapwatch.state import lease, store
+from gapwatch.state import cloud_storage, lease, store
 from gapwatch.state.documents import decode, encode
 from gapwatch.state.store import open_store, read_store
 from gapwatch.warehouse.table import Column, Table
@@ -50,7 +49,7 @@ def edited(content, statement):
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(storage, "RETRY", storage.RETRY.with_delay(initial=0.01, maximum=0.01))
+    monkeypatch.setattr(cloud_storage, "RETRY", cloud_storage.RETRY.with_delay(initial=0.01, maximum=0.01))
     monkeypatch.setattr(lease, "POLL_SECONDS", 0.01)
 
 
@@ -222,7 +221,7 @@ def test_unchanged_state_is_not_uploaded(remote):
 @pytest.mark.parametrize("fault", [Reply(status=429), Reply(status=503), CUT_OFF, LOSE_REPLY, HANG], ids=str)
 def test_one_fault_at_any_request_is_ridden_out(remote, monkeypatch, fault):
     count(remote.config)
-    monkeypatch.setattr(storage, "TIMEOUT_SECONDS", 0.4 if fault is HANG else 8)
+    monkeypatch.setattr(cloud_storage, "TIMEOUT_SECONDS", 0.4 if fault is HANG else 8)
     requests = len(remote.storage.requests)
     for position in range(requests):
         remote.storage.faults.extend([None] * position + [fault])
@@ -242,8 +241,8 @@ def test_one_fault_at_any_request_is_ridden_out(remote, monkeypatch, fault):
     ],
 )
 def test_lasting_faults_are_explained(remote, monkeypatch, gapwatch, fault, words):
-    monkeypatch.setattr(storage, "TIMEOUT_SECONDS", 0.2 if fault is HANG else 8)
-    monkeypatch.setattr(storage, "RETRY", storage.RETRY.with_timeout(0.1))
+    monkeypatch.setattr(cloud_storage, "TIMEOUT_SECONDS", 0.2 if fault is HANG else 8)
+    monkeypatch.setattr(cloud_storage, "RETRY", cloud_storage.RETRY.with_timeout(0.1))
     remote.storage.always = fault
     assert words in gapwatch("silence", "add", "acme", "--for", "1h", "--reason", "x", code=3).err
 

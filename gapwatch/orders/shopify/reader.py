@@ -10,10 +10,10 @@ from typing import Any
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.time import DAY, MINUTE, Window
 from gapwatch.orders.attributes import campaign_in
-from gapwatch.orders.book import FetchedOrders, OrdersRequest, countries, is_renewal, number_in, overlap
 from gapwatch.orders.order import Amounts, Item, Order, Refund, amount_of
 from gapwatch.orders.shopify import queries
 from gapwatch.orders.shopify.client import ShopifyClient, TooCostlyError
+from gapwatch.orders.source import FetchedOrders, OrdersRequest, countries, is_renewal, number_in, overlap
 
 Node = dict[str, Any]
 
@@ -25,7 +25,7 @@ SEARCH_LIMIT = 25_000
 EMPTY_PAGES_ALLOWED = 10
 
 
-def read(client: ShopifyClient, request: OrdersRequest) -> FetchedOrders:
+def read_from_shopify(client: ShopifyClient, request: OrdersRequest) -> FetchedOrders:
     parts = [queries.SUMMARY, queries.DETAILS * request.with_details, queries.CUSTOMER * request.with_customers]
     orders = []
     with _expecting_the_schema():

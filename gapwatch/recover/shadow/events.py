@@ -5,9 +5,9 @@ from datetime import tzinfo
 from functools import cache
 
 from gapwatch.core.time import MINUTE, Window, from_micros
-from gapwatch.recover.shadow.shape import common_columns, item_row
+from gapwatch.recover.shadow.export_columns import common_columns, item_row
 from gapwatch.recover.transaction import Source
-from gapwatch.sgtm.hit import LoggedEvent
+from gapwatch.sgtm.event import LoggedEvent
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.protocol import Query, Row
 from gapwatch.warehouse.table import Column

@@ -6,7 +6,7 @@ from gapwatch.core.time import Window, from_micros, to_micros
 from gapwatch.ga4.purchases import CONSENTS, item_of
 from gapwatch.orders.order import Amounts, Campaign, Consent, Order, amount_of
 from gapwatch.recover.merge.grouping import aliases
-from gapwatch.recover.shadow.shape import common_columns, item_row, number
+from gapwatch.recover.shadow.export_columns import common_columns, item_row, number
 from gapwatch.recover.transaction import Source, Transaction
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.protocol import Query, Row

@@ -8,12 +8,12 @@ from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.text import counted
 from gapwatch.core.time import DAY, Window, parse_zone
-from gapwatch.fill import probe as fill
+from gapwatch.fill.probe import probe_fill
 from gapwatch.orders.matching.match import exclusion
 from gapwatch.orders.order import Consent
 from gapwatch.orders.read import read_orders
 from gapwatch.setup.doctor.result import Result, Status, attempt
-from gapwatch.sgtm import read as sgtm
+from gapwatch.sgtm.read import probe_logs
 
 RECENT = 3 * DAY
 # A file of orders may be from any time.
@@ -28,9 +28,9 @@ def tests(config: Config, entry: Property, now: datetime) -> Iterator[Result]:
         except GapwatchError as error:
             yield Result("orders", Status.FAIL, str(error))
     if entry.sgtm:
-        yield attempt("sGTM", lambda: sgtm.probe(config, entry, now))
+        yield attempt("sGTM", lambda: probe_logs(config, entry, now))
     if entry.fill:
-        yield attempt("fill", lambda: fill.probe(config, entry, now))
+        yield attempt("fill", lambda: probe_fill(config, entry, now))
 
 
 def _orders(config: Config, entry: Property, now: datetime) -> Result:

@@ -13,7 +13,7 @@ def _dollars(usage: Usage) -> str:
     return f"{cost_usd(usage.bytes_billed):.6f}"
 
 
-def cost(usage: Usage) -> dict[str, object]:
+def cost_document(usage: Usage) -> dict[str, object]:
     return {"bytes_processed": usage.bytes_processed, "bytes_billed": usage.bytes_billed, "cost_usd": _dollars(usage)}
 
 

@@ -15,7 +15,8 @@ from gapwatch.core.fleet import all_of
 from gapwatch.core.progress import Progress
 from gapwatch.core.text import size
 from gapwatch.core.time import parse_zone
-from gapwatch.setup.sql.queries import OfflineTarget, RoutedQuery, TableTarget, Target, property_queries, table_queries
+from gapwatch.setup.sql.queries import PROPERTY_QUERIES, TABLE_QUERIES
+from gapwatch.setup.sql.target import OfflineTarget, RoutedQuery, TableTarget, Target
 from gapwatch.warehouse.protocol import InvalidQueryError, Query, Row, Usage
 
 Entry = Property | WatchedTable
@@ -50,13 +51,13 @@ class QueryResult:
 
 def choose_entry(config: Config, name: str | None, query: str | None) -> Entry:
     """The named entry, else the first of the kind that the query is for."""
-    known = {*property_queries(), *table_queries()}
+    known = {*PROPERTY_QUERIES, *TABLE_QUERIES}
     if query is not None and query not in known:
         nearest = get_close_matches(query, known, 1, cutoff=0)[0]
         raise UsageError(f"There is no query {query!r}. Did you mean {nearest!r}?", f"All: {', '.join(sorted(known))}.")
     if name:
         return select_one(config.watched, name)
-    fitting: Sequence[Entry] = (config.tables if query in table_queries() else config.properties) or config.watched
+    fitting: Sequence[Entry] = (config.tables if query in TABLE_QUERIES else config.properties) or config.watched
     if len(fitting) > 1:
         logger.warning("Using %s, the first in the config. Choose another with --property.", fitting[0].name)
     return fitting[0]
@@ -136,8 +137,8 @@ def _target(config: Config, entry: Entry, now: datetime) -> Target | TableTarget
 
 def _builders(target: Target | TableTarget) -> dict[str, Callable[[], RoutedQuery | None]]:
     if isinstance(target, TableTarget):
-        return {name: partial(build, target) for name, build in table_queries().items()}
-    return {name: partial(target.route, build) for name, build in property_queries().items()}
+        return {name: partial(build, target) for name, build in TABLE_QUERIES.items()}
+    return {name: partial(target.route, build) for name, build in PROPERTY_QUERIES.items()}
 
 
 def _one(target: Target | TableTarget, name: str) -> RoutedQuery:

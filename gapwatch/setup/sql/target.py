@@ -1,16 +1,9 @@
-"""The catalogue behind `gapwatch sql`: every template, filled in as it would be for one entry of the config.
+"""An entry of the config, with what is needed to fill in a query for it."""
 
-Each module of this package has `QUERIES`, from a template's name to a function of a `Target`, and may have
-`TABLE_QUERIES` for entries of `tables`. A function returns None where its query does not apply.
-"""
-
-import pkgutil
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
-from importlib import import_module
-from typing import Any
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
@@ -98,17 +91,3 @@ class RoutedQuery:
 
 
 Builder = Callable[[Target], Query | RoutedQuery | None]
-TableBuilder = Callable[[TableTarget], RoutedQuery | None]
-
-
-def _collect(attribute: str) -> dict[str, Any]:
-    modules = (import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__))
-    return dict(sorted(item for module in modules for item in getattr(module, attribute, {}).items()))
-
-
-def property_queries() -> dict[str, Builder]:
-    return _collect("QUERIES")
-
-
-def table_queries() -> dict[str, TableBuilder]:
-    return _collect("TABLE_QUERIES")

@@ -9,9 +9,9 @@ from gapwatch.config.orders import Shopify
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.http import TransientError
 from gapwatch.core.time import Window
-from gapwatch.orders import read as workflow
 from gapwatch.orders.order import Amounts, Campaign, Consent
-from gapwatch.orders.shopify import reader as source
+from gapwatch.orders.read import count_online_orders, read_orders, read_reversed_orders
+from gapwatch.orders.shopify import reader
 from gapwatch.orders.shopify.client import ShopifyClient
 from gapwatch.orders.shopify.queries import SCOPES
 from tests.fakes import shopify as fake
@@ -48,7 +48,7 @@ def connect(shopify, configure):
 
 @pytest.fixture
 def read(connect):
-    return lambda *args, **entry: workflow.read_orders(*connect(*args, **entry), DAY, UTC, NOW).orders
+    return lambda *args, **entry: read_orders(*connect(*args, **entry), DAY, UTC, NOW).orders
 
 
 def test_reconciling(shopify, shop, reconcile):
@@ -91,8 +91,8 @@ def test_pages_shrink_to_the_cost_limit_and_long_orders_are_read_whole(shopify, 
 
 
 def test_a_search_past_shopifys_limit_starts_again(shopify, read, monkeypatch):
-    monkeypatch.setattr(source, "SEARCH_LIMIT", 30)
-    monkeypatch.setattr(source, "LARGEST_PAGE", 10)
+    monkeypatch.setattr(reader, "SEARCH_LIMIT", 30)
+    monkeypatch.setattr(reader, "LARGEST_PAGE", 10)
     shopify.search_limit = 30
     shopify.orders = [order(number, minute(number // 7)) for number in range(100)]
     assert len({each.id for each in read()}) == len(read()) == 100
@@ -210,20 +210,20 @@ def test_refunded_and_cancelled_orders(shopify, connect):
     fake.refund(shopify.orders[0], "5", minute(50))
     fake.cancel(shopify.orders[1], minute(200))
     fake.refund(shopify.orders[2], "5", minute(200))
-    found = workflow.read_reversed_orders(*connect(), minute(100), UTC, NOW)
+    found = read_reversed_orders(*connect(), minute(100), UTC, NOW)
     assert [each.name for each in found] == ["#1003", "#1002"]
 
 
 def test_counting_online_orders(shopify, connect):
     shopify.orders += [order(n, minute(n), sourceName=name) for n, name in enumerate(["pos", "subscription_contract"])]
-    assert workflow.count_online_orders(*connect(), DAY) == 2
-    assert workflow.count_online_orders(*connect(orders={"csv": "orders.csv"}), DAY) is None
-    assert workflow.count_online_orders(*connect(orders=None), DAY) is None
+    assert count_online_orders(*connect(), DAY) == 2
+    assert count_online_orders(*connect(orders={"csv": "orders.csv"}), DAY) is None
+    assert count_online_orders(*connect(orders=None), DAY) is None
 
 
 @pytest.mark.parametrize("fault", [HANG, Reply("", 503), fake.throttled(), page([{}])])
 def test_counting_asks_once_and_never_fails(shopify, connect, monkeypatch, fault):
-    monkeypatch.setattr(workflow, "COUNT_SECONDS", 0.3)
+    monkeypatch.setattr("gapwatch.orders.read.COUNT_SECONDS", 0.3)
     shopify.faults.append(fault)
-    assert workflow.count_online_orders(*connect(), DAY) is None
+    assert count_online_orders(*connect(), DAY) is None
     assert len(shopify.requests) <= 1

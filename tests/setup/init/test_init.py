@@ -3,8 +3,8 @@ from datetime import datetime
 import pytest
 from ruamel.yaml import YAML
 
-from tests.conftest import CLOSED_PORT
 from tests.fakes.events import event, write_days
+from tests.fakes.server import CLOSED_PORT
 from tests.fakes.shop import NOW, make_shop
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from gapwatch.config.root import Config
-from gapwatch.setup.sql.queries import Target, property_queries
+from gapwatch.setup.sql.queries import PROPERTY_QUERIES
+from gapwatch.setup.sql.target import Target
 from tests.fakes.events import event, write_days
 from tests.fakes.googlesql import assert_same_rows
 
@@ -20,7 +21,7 @@ def rows_of(name, folder, rows, now=NOW, zone="UTC", intraday=("20260910",)):
     entry = {"name": "acme", "path": folder, "timezone": zone, "events": ["page_view", "it's"]}
     config = Config.model_validate({"properties": [entry]})
     target = Target(config, config.properties[0], now)
-    routed = target.route(property_queries()[name])
+    routed = target.route(PROPERTY_QUERIES[name])
     return assert_same_rows(routed.query, routed.warehouse)
 
 

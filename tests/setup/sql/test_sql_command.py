@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pytest
 
-from gapwatch.setup.sql.queries import property_queries, table_queries
+from gapwatch.setup.sql.queries import PROPERTY_QUERIES, TABLE_QUERIES
 from gapwatch.warehouse.protocol import Query
 from tests.fakes.bigquery import error, impatient
 from tests.fakes.events import event, write_table
@@ -32,7 +32,7 @@ def statuses(ran):
 def test_every_template_is_in_the_catalogue():
     names = {file.name for file in files("gapwatch.sql").iterdir()}
     templates = {name.removesuffix(".sql") for name in names if name.endswith(".sql") and "macros" not in name}
-    assert templates <= {*property_queries(), *table_queries()}
+    assert templates <= {*PROPERTY_QUERIES, *TABLE_QUERIES}
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-from tests.reports.conftest import bigquery  # noqa: F401

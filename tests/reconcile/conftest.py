@@ -1,1 +1,0 @@
-from tests.orders.conftest import reconcile, shop  # noqa: F401
