@@ -46,7 +46,7 @@ def recover(
     else:
         print_summary(result)
     for warning in result.warnings:
-        log.warning("%s: %s", result.name, warning)
+        log.warning("%s: %s", result.name, warning.text)
     for error in result.errors:
         log.error("%s: %s", result.name, error)
     if result.errors:

@@ -4,10 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
+from typing import NamedTuple
 
 # Escape sequences and direction overrides would let an event's name redraw the terminal.
 CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Caveat(NamedTuple):
+    """A warning that goes with a result: a fixed code for programs, and a sentence for people."""
+
+    code: str
+    text: str
 
 
 def printable(text: str) -> str:

@@ -13,12 +13,9 @@ from gapwatch.core.errors import UsageError
 from gapwatch.core.time import Window, parse_zone
 from gapwatch.fill.entry import DUE_AFTER, Delivery, EntryKind, EntryStatus, LedgerEntry, Mode, OrderKey
 from gapwatch.fill.ledger import FillState, Ledger
+from gapwatch.fill.reasons import Answer, FillReason, Why
 from gapwatch.orders.matching.totals import by_currency
 from gapwatch.state.store import open_store, read_store
-
-NEVER_ARRIVE = (
-    "GA4 gives no error for a wrong api_secret or measurement_id. Check both: orders sent meanwhile are not sent again."
-)
 
 
 @dataclass(frozen=True)
@@ -43,11 +40,11 @@ class LedgerReport:
         return [entry for entry in self.entries if entry.status in statuses and entry.at in window]
 
     @property
-    def why(self) -> str:
+    def why(self) -> Why:
         """Why it is in its mode."""
         if self.state.mode is Mode.DRY_RUN:
-            return "nothing is sent until `gapwatch fill approve`"
-        return self.state.paused_because or "approved with `gapwatch fill approve`"
+            return Why(FillReason.NOT_APPROVED)
+        return self.state.paused_because or Why(FillReason.APPROVED)
 
     @property
     def counts(self) -> dict[EntryStatus, int]:
@@ -110,7 +107,7 @@ def approve(config: Config, entry: Property, now: datetime, *, first_use: bool =
 def pause(config: Config, entry: Property, now: datetime) -> LedgerReport:
     with open_store(config) as store:
         ledger = Ledger.open(store.db, entry, now)
-        ledger.update(paused_because=ledger.state.paused_because or "someone ran `gapwatch fill pause`")
+        ledger.update(paused_because=ledger.state.paused_because or Why(FillReason.PAUSED_BY_USER))
         return LedgerReport.of(entry, ledger, (), now)
 
 
@@ -131,7 +128,7 @@ def read(config: Config, entry: Property, now: datetime) -> LedgerReport:
 
 def look_up(
     config: Config, entry: Property, text: str, now: datetime
-) -> tuple[LedgerReport, tuple[OrderKey, str] | None]:
+) -> tuple[LedgerReport, tuple[OrderKey, Answer] | None]:
     """The entries of the order with this name or ID, and its answer if `fill` has one."""
     text = text.strip().encode(errors="replace").decode()
     with read_store(config) as store:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.fill.reasons import Answer, AnswerStatus, FillReason, Why
 from gapwatch.orders.order import Order
 
 # The tag and the export get this long before an order counts as missing.
@@ -14,8 +15,6 @@ DUE_AFTER = 26 * HOUR
 PATIENCE = 50 * HOUR
 # GA4 would move an event older than 72 hours to another time.
 OLDEST = 70 * HOUR
-# The answer for an order that GA4 has from the shop's own tag.
-TRACKED = "tracked"
 
 
 class Mode(StrEnum):
@@ -39,37 +38,6 @@ class EntryStatus(StrEnum):
     SENT = "sent"
     SKIPPED = "skipped"
     FAILED = "failed"
-
-
-class FillReason(StrEnum):
-    DECLINED = "declined"
-    NO_CONSENT = "no_consent"
-    TOO_OLD = "too_old"
-    MAYBE_TRACKED = "maybe_tracked"
-    REFUND_IN_GA4 = "refund_in_ga4"
-    NO_PURCHASE = "no_purchase"
-    COUNTED_TWICE = "counted_twice"
-    IN_APP = "in_app"
-    CHANNEL = "channel"
-    RENEWAL_SAME_USER = "renewal_same_user"
-    RENEWAL_SEPARATE_USER = "renewal_separate_user"
-    VALIDATION_ONLY = "validation_only"
-
-
-REASON_TEXTS = {
-    FillReason.DECLINED: "the buyer declined analytics",
-    FillReason.NO_CONSENT: "no confirmed consent ({})",
-    FillReason.TOO_OLD: "older than 70 hours",
-    FillReason.MAYBE_TRACKED: "may be a purchase that GA4 has with no ID",
-    FillReason.REFUND_IN_GA4: "refund already in GA4",
-    FillReason.NO_PURCHASE: "no purchase in GA4, so no refund needed",
-    FillReason.COUNTED_TWICE: "counted twice: the shop's tag tracked it later",
-    FillReason.IN_APP: "in-app checkout ({})",
-    FillReason.CHANNEL: "other channel ({})",
-    FillReason.RENEWAL_SAME_USER: "subscription renewal, as the first order's customer",
-    FillReason.RENEWAL_SEPARATE_USER: "subscription renewal, as a separate user",
-    FillReason.VALIDATION_ONLY: "validation only (development store)",
-}
 
 
 class Delivery(StrEnum):
@@ -117,7 +85,7 @@ class LedgerEntry:
     reason: FillReason | None = None
     # The country or app that the reason names.
     detail: str | None = None
-    # Why it failed.
+    # What GA4, or the failed request, said. It is only ever quoted.
     message: str | None = None
     has_consent: bool = False
     refund_id: str | None = None
@@ -138,20 +106,29 @@ class LedgerEntry:
         return self.order.name if self.kind is EntryKind.PURCHASE else f"{self.order.name} ({self.kind})"
 
     @property
-    def why(self) -> str | None:
-        return self.message or (REASON_TEXTS[self.reason].format(self.detail) if self.reason else None)
+    def why(self) -> Why:
+        """The reason for its status. A failure hides the reason that it was planned with, until it is mended."""
+        if self.message:
+            return Why(FillReason.REQUEST_FAILED if self.sent_at else FillReason.INVALID, (self.message,))
+        return Why(self.reason, (self.detail,) if self.detail else ())
 
     @property
-    def answer(self) -> str:
-        return f"{self.status}: {self.why}" if self.why else self.status
+    def answer(self) -> Answer:
+        return Answer(AnswerStatus(self.status), self.why)
 
-    def skipped(self, reason: FillReason | None, detail: str | None = None) -> "LedgerEntry":
-        return replace(self, status=EntryStatus.SKIPPED, reason=reason, detail=detail, aliases=())
+    def because(self, why: Why) -> "LedgerEntry":
+        """The entry with this reason in place of its own."""
+        return replace(self, reason=why.reason, detail=str(why.details[0]) if why.details else None)
+
+    def skipped(self, why: Why) -> "LedgerEntry":
+        return replace(self.because(why), status=EntryStatus.SKIPPED, aliases=())
 
     def aged(self, now: datetime) -> "LedgerEntry":
         """A planned entry is skipped once it is too old to send."""
         return (
-            self.skipped(FillReason.TOO_OLD) if self.status is EntryStatus.PLANNED and now - self.at > OLDEST else self
+            self.skipped(Why(FillReason.TOO_OLD))
+            if self.status is EntryStatus.PLANNED and now - self.at > OLDEST
+            else self
         )
 
     def is_same_event(self, other: "LedgerEntry") -> bool:

@@ -12,8 +12,9 @@ from gapwatch.core.progress import Progress
 from gapwatch.core.time import DAY, HOUR, Window, from_micros
 from gapwatch.fill.cached_purchases import CachedPurchases
 from gapwatch.fill.controls import settings_of
-from gapwatch.fill.entry import DUE_AFTER, OLDEST, FillReason, LedgerEntry, OrderKey
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, LedgerEntry, OrderKey
 from gapwatch.fill.previous_run import LONGEST_LOOK_BACK, PreviousRun
+from gapwatch.fill.reasons import FillReason
 from gapwatch.fill.rules import arrivals
 from gapwatch.fill.rules.proof import ExportDay, Proof, ReportedPurchases
 from gapwatch.fill.rules.reversals import reversals_of

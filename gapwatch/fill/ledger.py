@@ -13,18 +13,9 @@ from typing import Any, Self
 
 from gapwatch.config.watched import Property
 from gapwatch.core.time import EPOCH, from_micros, to_micros
-from gapwatch.fill.entry import (
-    DUE_AFTER,
-    OLDEST,
-    Delivery,
-    EntryKind,
-    EntryStatus,
-    FillReason,
-    LedgerEntry,
-    Mode,
-    OrderKey,
-)
-from gapwatch.fill.ledger_answers import Answers
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, EntryKind, EntryStatus, LedgerEntry, Mode, OrderKey
+from gapwatch.fill.ledger_answers import Answers, stored_why, why_columns
+from gapwatch.fill.reasons import FillReason, Why
 from gapwatch.state.fill_sends import SAME_PROPERTY, property_ids
 
 
@@ -38,11 +29,12 @@ class FillState:
     created_at: datetime
     approved_at: datetime | None
     first_use: bool
-    paused_because: str | None
+    paused_because: Why | None
     last_run_at: datetime | None
     # The property's, as the last run found it.
     zone: str | None
-    held_because: str | None
+    # What stops every send for now, though `fill` is not paused.
+    held_because: Why | None
     sends_unseen: bool
     resumed_at: datetime | None
 
@@ -74,7 +66,7 @@ class Ledger:
                ORDER BY property_id IS NOT :property_id, id LIMIT 1""",
             property_ids(entry),
         )
-        return cls(db, FillState(**rows[0])) if rows else None
+        return cls(db, _state(rows[0])) if rows else None
 
     @classmethod
     def open(cls, db: sqlite3.Connection, entry: Property, now: datetime) -> Self:
@@ -88,7 +80,7 @@ class Ledger:
     def update(self, **changes: Any) -> None:
         state = replace(self.state, **changes)
         if state != self.state:
-            _write(self.db, "fill_ledgers", asdict(state))
+            _write(self.db, "fill_ledgers", _state_row(state))
             self.state = state
 
     def entries(self, since: datetime = EPOCH) -> list[LedgerEntry]:
@@ -176,6 +168,20 @@ def _write(db: sqlite3.Connection, table: str, row: Mapping[str, Any]) -> int | 
         return db.execute(f"INSERT INTO {table} ({columns}) VALUES ({places})", values).lastrowid
     db.execute(f"UPDATE {table} SET ({columns}) = ({places}) WHERE id = :id", values)
     return int(row["id"])
+
+
+def _state(row: dict[str, Any]) -> FillState:
+    for name in ("paused", "held"):
+        reason, details = row[f"{name}_because"], row.pop(f"{name}_details")
+        row[f"{name}_because"] = stored_why(reason, details) if reason else None
+    return FillState(**row)
+
+
+def _state_row(state: FillState) -> dict[str, Any]:
+    row = asdict(state)
+    row["paused_because"], row["paused_details"] = why_columns(state.paused_because or Why())
+    row["held_because"], row["held_details"] = why_columns(state.held_because or Why())
+    return row
 
 
 def _entry(row: dict[str, Any]) -> LedgerEntry:

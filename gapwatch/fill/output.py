@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 from gapwatch.core import output
 from gapwatch.core.logs import log
 from gapwatch.core.output import Format, RowsFormat
-from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
-from gapwatch.fill.controls import NEVER_ARRIVE, LedgerReport, revenue
+from gapwatch.core.text import Caveat, counted, local_time, money, revenue_text, short_time
+from gapwatch.fill.controls import LedgerReport, revenue
 from gapwatch.fill.entry import EntryKind, EntryStatus, LedgerEntry, Mode, OrderKey
+from gapwatch.fill.reasons import Answer, AnswerStatus, FillReason, Why
+from gapwatch.fill.wording import NEVER_ARRIVE, answer_text, reason_text
 
 if TYPE_CHECKING:
     from gapwatch.fill.run import FillRun
@@ -35,13 +37,14 @@ COLUMNS = (
 # Tables are for a glance or a cron log. JSON and CSV are never cut.
 MOST_ROWS = 20
 MOST_HISTORY_ROWS = 1000
-NO_RECORD = "unknown: fill has no record of it. It keeps listed orders for good, and other orders for 14 days"
+NO_RECORD = Answer(AnswerStatus.UNKNOWN, Why(FillReason.NO_RECORD))
 
 
 def _row(report: LedgerReport, entry: LedgerEntry) -> tuple[object, ...]:
     """In the order of COLUMNS."""
     at, sent_at = entry.at.astimezone(report.zone), entry.sent_at and entry.sent_at.astimezone(report.zone)
-    what = (entry.label, entry.kind, entry.status, entry.why, entry.reason, entry.order.id, at)
+    why = entry.why
+    what = (entry.label, entry.kind, entry.status, reason_text(why) or None, why.reason, entry.order.id, at)
     return (*what, entry.value, entry.currency, entry.transaction_id, entry.has_consent, sent_at, entry.delivery)
 
 
@@ -50,17 +53,24 @@ def _documents(report: LedgerReport, entries: Sequence[LedgerEntry]) -> list[Doc
 
 
 def _mode_document(report: LedgerReport) -> Document:
-    state = report.state
-    return {"property": report.name, "mode": state.mode, "why": report.why, "warnings": _warnings(report)}
+    warnings = _warnings(report)
+    return {
+        "property": report.name,
+        "mode": report.state.mode,
+        "why": reason_text(report.why),
+        "why_code": report.why.reason,
+        "warnings": [warning.text for warning in warnings],
+        "warning_codes": [warning.code for warning in warnings],
+    }
 
 
 def _print_mode(report: LedgerReport) -> None:
-    output.say(f"{report.name}: {report.state.mode.replace('_', ' ')} ({report.why}).", "bold")
+    output.say(f"{report.name}: {report.state.mode.replace('_', ' ')} ({reason_text(report.why)}).", "bold")
 
 
 def _print_entries(report: LedgerReport, entries: Sequence[LedgerEntry], most: int) -> None:
     rows = [
-        (e.label, short_time(e.at, report.zone), money(e.value, e.currency), e.status, e.why or "")
+        (e.label, short_time(e.at, report.zone), money(e.value, e.currency), e.status, reason_text(e.why))
         for e in entries[-most:]
     ]
     if rows:
@@ -70,24 +80,26 @@ def _print_entries(report: LedgerReport, entries: Sequence[LedgerEntry], most: i
         output.say(f"The latest {most:,} of {len(entries):,}; `{command}` has them all.", "dim")
 
 
-def _warnings(report: LedgerReport) -> list[str]:
+def _warnings(report: LedgerReport) -> list[Caveat]:
     state, warnings = report.state, []
-    if state.held_because:
-        warnings.append(f"Nothing can be sent: {state.held_because}. Sending resumes by itself.")
+    if held := state.held_because:
+        text = f"Nothing can be sent: {reason_text(held)}. Sending resumes by itself."
+        warnings.append(Caveat(str(held.reason), text))
     if state.sends_unseen:
-        warnings.append(f"The latest sends never showed up in the export. {NEVER_ARRIVE}")
+        warnings.append(Caveat("sends_unseen", f"The latest sends never showed up in the export. {NEVER_ARRIVE}"))
     if state.mode is Mode.SENDING and (older := report.needing_first_use):
-        warnings.append(
+        text = (
             f"Not sending {counted(len(older), 'planned event')} from over 26 hours before this ledger was created: "
             "a lost ledger may have sent them. If there was none, run "
             f"`gapwatch fill approve {quote(report.name)} --first-use`."
         )
+        warnings.append(Caveat("needs_first_use", text))
     return warnings
 
 
 def _warn(report: LedgerReport) -> None:
     for warning in _warnings(report):
-        log.warning("%s: %s", report.name, warning)
+        log.warning("%s: %s", report.name, warning.text)
 
 
 def log_troubles(run: "FillRun") -> None:
@@ -104,7 +116,12 @@ def run_document(run: "FillRun") -> Document:
     changed = {entry.id for entry in run.changed}
     pairs = zip(run.report.entries, _documents(run.report, run.report.entries), strict=True)
     entries = [document | {"changed": entry.id in changed} for entry, document in pairs]
-    return _mode_document(run.report) | {"error": error, "waiting": dict(run.waiting), "entries": entries}
+    return _mode_document(run.report) | {
+        "error": error,
+        "waiting": {reason_text(why): orders for why, orders in run.waiting.items()},
+        "waiting_codes": Counter(why.reason for why in run.waiting.elements()),
+        "entries": entries,
+    }
 
 
 def print_run(run: "FillRun", most: int = MOST_ROWS) -> None:
@@ -121,9 +138,9 @@ def print_run(run: "FillRun", most: int = MOST_ROWS) -> None:
         news = ", ".join(f"{counts[status]:,} {status}" for status in EntryStatus if counts[status])
         output.say(f"This run: {news or 'nothing new'}.")
     for why, orders in Counter(entry.why for entry in skipped).most_common():
-        output.say(f"  {orders:,} skipped: {why}.")
-    for reason, orders in run.waiting.items():
-        output.say(f"{counted(orders, 'order')} waiting: {reason}.")
+        output.say(f"  {orders:,} skipped: {reason_text(why)}.")
+    for why, orders in run.waiting.items():
+        output.say(f"{counted(orders, 'order')} waiting: {reason_text(why)}.")
 
 
 def approval_document(report: LedgerReport) -> Document:
@@ -182,17 +199,19 @@ def report_status(report: LedgerReport, output_format: Format) -> None:
     tracked = "not known yet" if rate is None else f"{rate:.1%} of the last 14 days' orders, by the shop's own tag"
     output.say(f"Tracking rate: {tracked}.")
     for warning in _warnings(report):
-        output.say(warning, "yellow")
+        output.say(warning.text, "yellow")
 
 
-def report_order(asked: str, report: LedgerReport, found: tuple[OrderKey, str] | None, output_format: Format) -> None:
+def report_order(
+    asked: str, report: LedgerReport, found: tuple[OrderKey, Answer] | None, output_format: Format
+) -> None:
     name, answer = (found[0].name, found[1]) if found else (asked, NO_RECORD)
     if output_format is Format.JSON:
-        status, _, reason = answer.partition(": ")
-        about = {"name": name, "status": status.replace(" ", "_"), "reason": reason or None}
+        why = answer.why
+        about = {"name": name, "status": answer.status, "reason": reason_text(why) or None, "reason_code": why.reason}
         output.print_json(_mode_document(report) | about | {"entries": _documents(report, report.entries)})
         return
-    output.say(f"{name}: {answer}")
+    output.say(f"{name}: {answer_text(answer)}")
     for entry in report.entries:
         if entry.kind is not EntryKind.PURCHASE:
-            output.say(f"{entry.label}: {entry.answer}")
+            output.say(f"{entry.label}: {answer_text(entry.answer)}")

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from gapwatch.config.fill import Fill, Renewals
 from gapwatch.core.time import DAY
-from gapwatch.fill.controls import NEVER_ARRIVE
 from gapwatch.fill.entry import EntryKind, EntryStatus, LedgerEntry, OrderKey
 from gapwatch.fill.gather import Observations
 from gapwatch.fill.ledger import Ledger
+from gapwatch.fill.reasons import Answer
 from gapwatch.fill.rules import arrivals
 from gapwatch.fill.rules.event import is_client_id
-from gapwatch.fill.rules.purchases import Decision, PurchaseRules, Unlisted, unmatchable
+from gapwatch.fill.rules.purchases import Decision, PurchaseRules, unmatchable
 from gapwatch.fill.rules.reversals import decide_reversals, reversals_of
 from gapwatch.fill.send import Sendable
+from gapwatch.fill.wording import NEVER_ARRIVE, reason_text
 from gapwatch.incidents.incident import Notice
 from gapwatch.orders.order import Consent
 
@@ -52,8 +53,8 @@ def _purchases(ledger: Ledger, rules: PurchaseRules, observed: Observations) -> 
         entries = ledger.entries_of(order) if order.name in listed or (order.id and order.id in listed) else ()
         known = _foremost([entry for entry in entries if entry.kind is EntryKind.PURCHASE])
         decision = rules.decide(found, known)
-        if isinstance(decision, Unlisted):
-            unlisted.append((order, decision.answer))
+        if isinstance(decision, Answer):
+            unlisted.append((order, decision))
             if known:
                 ledger.remove(known)
         else:
@@ -115,7 +116,7 @@ def review(ledger: Ledger, observed: Observations, settings: Fill, name: str) ->
     if not state.paused_because and (why := arrivals.too_many_doubles(checked, settings, state.resumed_at)):
         ledger.update(paused_because=why)
         fix = f"See `gapwatch fill history {name} --status skipped`, find why the tag is late, then `fill resume`."
-        yield Notice(name, now, "fill has paused: purchases were counted twice", f"{why}. {fix}")
+        yield Notice(name, now, "fill has paused: purchases were counted twice", f"{reason_text(why)}. {fix}")
     unseen = arrivals.never_arrive(checked)
     if unseen and not state.sends_unseen:
         yield Notice(name, now, "the events that fill sent never showed up in the export", NEVER_ARRIVE)

@@ -20,14 +20,17 @@ from gapwatch.fill.gather import Observations, gather, has_details
 from gapwatch.fill.ledger import Ledger
 from gapwatch.fill.plan import plan, review
 from gapwatch.fill.previous_run import PreviousRun
+from gapwatch.fill.reasons import Why
 from gapwatch.fill.rules.event import itemized
 from gapwatch.fill.send import EventSender, Sendable, connect
 from gapwatch.fill.shopify import write_metafields
+from gapwatch.fill.wording import reason_text
 from gapwatch.incidents.incident import Notice
 from gapwatch.orders.read import read_orders
 from gapwatch.state.errors import StateError
 from gapwatch.state.store import Store, open_store, read_store
 
+# The send-once key of the notice that sending has stopped. The state holds it, so it never changes.
 HELD = "fill held"
 
 
@@ -40,7 +43,7 @@ class FillRun:
     report: LedgerReport | None = None
     changed: Sequence[LedgerEntry] = ()
     # How many orders of 26 hours or more wait, by the reason.
-    waiting: Counter[str] = field(default_factory=Counter)
+    waiting: Counter[Why] = field(default_factory=Counter)
 
 
 def run_all(
@@ -127,5 +130,7 @@ def _tell_of_hold(store: Store, ledger: Ledger, name: str, now: datetime) -> Non
     if not (why := ledger.state.held_because):
         alerting.rearm(store, name, HELD)
     elif ledger.state.mode is Mode.SENDING:
-        detail = f"The reason: {why}. It resumes by itself, but never sends an order that is over 70 hours old."
+        detail = (
+            f"The reason: {reason_text(why)}. It resumes by itself, but never sends an order that is over 70 hours old."
+        )
         alerting.notify_once(store, HELD, Notice(name, now, "fill has stopped sending", detail))

@@ -11,10 +11,12 @@ from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress
 from gapwatch.fill.controls import settings_of
-from gapwatch.fill.entry import OLDEST, Delivery, EntryStatus, FillReason, LedgerEntry, Mode
+from gapwatch.fill.entry import OLDEST, Delivery, EntryStatus, LedgerEntry, Mode
 from gapwatch.fill.ledger import Ledger
 from gapwatch.fill.measurement_protocol import MeasurementProtocol
+from gapwatch.fill.reasons import FillReason, Why
 from gapwatch.fill.rules.event import Body
+from gapwatch.fill.wording import reason_text
 from gapwatch.state.store import is_remote, open_store
 
 # Sends are recorded one by one, or in this many groups if there are more. A killed run loses the rest of its group.
@@ -98,14 +100,14 @@ class EventSender:
 
     def _post_one(self, entry: LedgerEntry, body: Body) -> None:
         if self._now - entry.at > OLDEST:
-            self._results.append(_released(entry).skipped(FillReason.TOO_OLD))
+            self._results.append(_released(entry).skipped(Why(FillReason.TOO_OLD)))
             return
         try:
             self.client.send(body)
         except GapwatchError as error:
-            message = f"{error.cause} The event may have arrived, so it is not sent again."
-            self._results.append(replace(entry, status=EntryStatus.FAILED, message=message))
-            raise GapwatchError(f"{entry.label}: {message}", "The next run sends the others.") from None
+            failed = replace(entry, status=EntryStatus.FAILED, message=error.cause)
+            self._results.append(failed)
+            raise GapwatchError(f"{entry.label}: {reason_text(failed.why)}", "The next run sends the others.") from None
         self._results.append(replace(entry, delivery=Delivery.ACCEPTED))
 
 

@@ -10,6 +10,7 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress
 from gapwatch.fill.controls import settings_of
 from gapwatch.fill.ledger import Ledger
+from gapwatch.fill.wording import answer_text
 from gapwatch.orders.shopify.client import ShopifyClient, UnknownQueryError
 from gapwatch.state.store import open_store, read_store
 
@@ -55,7 +56,7 @@ def write_metafields(config: Config, entry: Property, now: datetime, progress: P
     try:
         while batch := pending[done : done + METAFIELDS_PER_CALL]:
             progress("Writing metafields", done, len(pending))
-            _set(client, [(str(order.id), answer) for order, answer in batch])
+            _set(client, [(str(order.id), answer_text(answer)) for order, answer in batch])
             done += len(batch)
     finally:
         if done:

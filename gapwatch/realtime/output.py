@@ -30,7 +30,7 @@ def report_day(report: DayReport, output_format: RowsFormat) -> None:
         output.print_csv(*_flat_rows(report))
     else:
         _print_day(report)
-    for line in caveats(report) + _cost_lines(report):
+    for line in [caveat.text for caveat in caveats(report)] + _cost_lines(report):
         output.remarks(output_format)(line)
 
 
@@ -56,7 +56,8 @@ def _document(report: DayReport) -> dict[str, object]:
         "timezone": str(report.zone),
         "interval_minutes": report.interval // MINUTE,
         "table": report.table,
-        "notes": caveats(report),
+        "notes": [caveat.text for caveat in caveats(report)],
+        "note_codes": [caveat.code for caveat in caveats(report)],
         "cost": _cost_document(report),
         "written_to": report.written_to,
         "totals": report.totals(),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from gapwatch.config.reports import DISTINCT_COUNTS, EVENT_COUNTS
 from gapwatch.core.charts.pictures import STACK_COLOURS, stacked_svg
 from gapwatch.core.pages import render_page
-from gapwatch.core.text import counted, length, local_time
+from gapwatch.core.text import Caveat, counted, length, local_time
 from gapwatch.realtime.day_report import DayReport
 
 TOP_COUNTRIES = 10
@@ -28,17 +28,20 @@ def period(report: DayReport) -> str:
     return f"{day}, up to {local_time(report.at, report.zone, report.at)}"
 
 
-def caveats(report: DayReport) -> list[str]:
+def caveats(report: DayReport) -> list[Caveat]:
     if report.table is None:
-        return ["Today has no table yet, so nothing could be counted. GA4 makes it when the first event arrives."]
+        text = "Today has no table yet, so nothing could be counted. GA4 makes it when the first event arrives."
+        return [Caveat("no_table", text)]
     notes = []
     if not report.is_daily:
-        notes.append("These figures are provisional: the streaming export runs a few minutes behind and can have gaps.")
+        text = "These figures are provisional: the streaming export runs a few minutes behind and can have gaps."
+        notes.append(Caveat("provisional", text))
     if report.events_outside_day:
-        notes.append(
+        text = (
             f"Left out: {counted(report.events_outside_day, 'event')} in {report.table} stamped outside this day "
             f"in {report.zone}. If that is many, check the time zone."
         )
+        notes.append(Caveat("events_outside_day", text))
     return notes
 
 
@@ -53,7 +56,7 @@ def page(report: DayReport) -> str:
         "realtime",
         report=report,
         period=period(report),
-        caveats=caveats(report),
+        caveats=[caveat.text for caveat in caveats(report)],
         label=label,
         group_metrics=GROUP_METRICS,
         totals=report.totals(),

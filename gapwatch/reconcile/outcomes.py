@@ -120,5 +120,5 @@ def _outcome(
     except GapwatchError as error:
         return replace(outcome, errors=(*outcome.errors, error))
     for warning in traffic.warnings:
-        logging.getLogger("gapwatch").warning("%s: %s", entry.name, warning)
+        logging.getLogger("gapwatch").warning("%s: %s", entry.name, warning.text)
     return replace(outcome, traffic=traffic)

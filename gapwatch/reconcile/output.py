@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from gapwatch.core.output import RowsFormat, print_csv, print_json, print_table, say
 from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
-from gapwatch.orders.matching.match import OrderStatus
+from gapwatch.orders.matching.match import REASON_TEXTS, OrderStatus
 from gapwatch.orders.matching.totals import OrderTotal, grand_total, judged, tracking_rate
 from gapwatch.reconcile.outcomes import PropertyOutcome
 from gapwatch.reconcile.output_data import MONTH_END_FIELDS, ORDER_FIELDS, document, month_end_rows, order_row, summary
@@ -105,7 +105,7 @@ def _print_orders(result: Reconciliation, most: int) -> None:
             short_time(each.order.created_at, result.zone),
             money(each.order.amounts.total, each.order.amounts.currency),
             each.status,
-            each.reason or "",
+            REASON_TEXTS[each.reason] if each.reason else "",
         )
         for each in listed
     ]

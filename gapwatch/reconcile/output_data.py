@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
 from gapwatch.core.time import Window
-from gapwatch.orders.matching.match import Match, OrderStatus
+from gapwatch.orders.matching.match import REASON_TEXTS, Match, OrderStatus
 from gapwatch.orders.matching.totals import OrderTotal, grand_total, tracking_rate
 from gapwatch.reconcile.outcomes import PropertyOutcome
 
@@ -21,7 +21,8 @@ MONTH_END_FIELDS = (
 def order_row(each: Match) -> tuple[object, ...]:
     order = each.order
     money = (order.amounts.total, order.amounts.currency)
-    return order.name, order.id, each.status, each.reason, order.created_at, *money, order.client_id, order.session_id
+    reason = REASON_TEXTS[each.reason] if each.reason else None
+    return order.name, order.id, each.status, reason, order.created_at, *money, order.client_id, order.session_id
 
 
 def _parts(by_status: dict[OrderStatus, OrderTotal]) -> dict[str, OrderTotal]:
@@ -71,7 +72,8 @@ def summary(outcome: PropertyOutcome) -> dict[str, object]:
 
 def document(outcome: PropertyOutcome) -> dict[str, object]:
     matches = outcome.result.matches if outcome.result else ()
-    return summary(outcome) | {"orders": [dict(zip(ORDER_FIELDS, order_row(each), strict=True)) for each in matches]}
+    orders = [dict(zip(ORDER_FIELDS, order_row(each), strict=True), reason_code=each.reason) for each in matches]
+    return summary(outcome) | {"orders": orders}
 
 
 def month_end_rows(outcomes: Sequence[PropertyOutcome]) -> Iterator[Sequence[object]]:

@@ -6,6 +6,7 @@ from shlex import quote
 
 from gapwatch.core.output import print_table, say
 from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
+from gapwatch.orders.matching.match import REASON_TEXTS
 from gapwatch.orders.order import Campaign
 from gapwatch.recover.result import Recovery, revenue_of
 from gapwatch.recover.transaction import Source, Transaction
@@ -24,10 +25,12 @@ def document(result: Recovery) -> dict[str, object]:
         "view": result.view,
         "recovered": {"purchases": len(result.recovered), "revenue": revenue_of(result.recovered)},
         "by_source": result.by_source,
-        "left_out": result.left_out,
+        "left_out": {REASON_TEXTS[reason]: count for reason, count in result.left_out.items()},
+        "left_out_codes": result.left_out,
         "sgtm": traffic and {"hits_read": traffic.hits, "hits_not_shown": traffic.hidden},
         "events": result.events_table and {"table": result.events_table, "added": result.new_events},
-        "warnings": result.warnings,
+        "warnings": [warning.text for warning in result.warnings],
+        "warning_codes": [warning.code for warning in result.warnings],
         "errors": list(map(str, result.errors)),
         "purchases": list(map(_purchase, result.purchases)),
     }
@@ -96,7 +99,8 @@ def _print_recovered(result: Recovery, most: int) -> None:
 
 def _notes(result: Recovery) -> Iterator[str]:
     if result.left_out:
-        yield f"Left out: {'; '.join(f'{count:,} ({reason})' for reason, count in result.left_out.items())}."
+        counts = (f"{count:,} ({REASON_TEXTS[reason]})" for reason, count in result.left_out.items())
+        yield f"Left out: {'; '.join(counts)}."
     if provisional := sum(each.is_provisional for each in result.purchases):
         yield f"Provisional: {counted(provisional, 'row')} from an intraday table. Run this again tomorrow."
     if result.events_table:

@@ -7,6 +7,7 @@ from datetime import tzinfo
 from decimal import Decimal
 
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.text import Caveat
 from gapwatch.core.time import Window
 from gapwatch.orders.matching.match import OrderReason
 from gapwatch.orders.matching.totals import by_currency
@@ -31,7 +32,7 @@ class Recovery:
     left_out: Counter[OrderReason]
     traffic: LoggedTraffic | None
     # What the sources could not cover.
-    warnings: list[str]
+    warnings: list[Caveat]
     # What could not be done, though all the rest was.
     errors: list[GapwatchError]
 

@@ -10,7 +10,7 @@ from gapwatch.config.root import Config, select_one
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.progress import Progress, unreported
-from gapwatch.core.text import counted
+from gapwatch.core.text import Caveat, counted
 from gapwatch.core.time import DAY, Window, parse_time, parse_zone
 from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.ga4.export import Export
@@ -175,23 +175,24 @@ def _read_logs(
 
 def _warnings(
     found: Reconciliation | None, logs: SgtmLogs | None, merged: MergeResult, rows: Sequence[Transaction]
-) -> Iterator[str]:
+) -> Iterator[Caveat]:
     if logs:
         yield from logs.traffic.warnings
     elif any(not row.client_id for row in rows):
-        yield NO_LOGS
+        yield Caveat("no_logs", NO_LOGS)
     if not merged.is_learned:
-        yield UNLEARNED
+        yield Caveat("tag_unknown", UNLEARNED)
     if not found:
-        yield NO_ORDERS
+        yield Caveat("no_orders", NO_ORDERS)
         return
     unjudged = {
         each.order.name for each in found.matches if each.reason in (OrderReason.TOO_RECENT, OrderReason.NO_TABLE)
     }
     if count := sum(row.source is not Source.EXPORT and row.order.name in unjudged for row in rows if row.order):
-        yield (
+        yield Caveat(
+            "export_incomplete",
             f"GA4 may not have lost {counted(count, 'order')} of those recovered: the export does not cover their "
-            "time, or not yet. Each counts once either way, and a later run corrects its source."
+            "time, or not yet. Each counts once either way, and a later run corrects its source.",
         )
 
 

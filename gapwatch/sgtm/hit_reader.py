@@ -8,6 +8,7 @@ from hashlib import blake2b
 from struct import Struct
 
 from gapwatch.core.errors import UsageError
+from gapwatch.core.text import Caveat
 from gapwatch.core.time import Window, to_micros
 from gapwatch.sgtm import wire
 from gapwatch.sgtm.entries import LoggedRequest
@@ -41,7 +42,7 @@ class LoggedTraffic:
     entries: int = 0
     first_micros: int = 2**62
     last_micros: int = 0
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Caveat] = field(default_factory=list)
 
     @property
     def error_share(self) -> float | None:

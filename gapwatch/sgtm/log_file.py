@@ -12,7 +12,7 @@ from typing import Any
 
 from gapwatch.core.errors import UsageError
 from gapwatch.core.progress import Progress
-from gapwatch.core.text import counted
+from gapwatch.core.text import Caveat, counted
 from gapwatch.sgtm.entries import LoggedRequest, request_of
 
 # In characters. Cloud Logging's own limit is 256 KiB.
@@ -47,18 +47,20 @@ class LogFile:
         self._is_in_array = False
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Caveat]:
         warnings = []
         if self.broken:
-            warnings.append(
+            text = (
                 f"{self.path.name}: skipped {counted(self.broken, 'broken entry', 'broken entries')}, "
                 f"the first at line {self.first_broken_line:,}. All the rest were read."
             )
+            warnings.append(Caveat("broken_entries", text))
         if self.ends_early:
-            warnings.append(
+            text = (
                 f"{self.path.name} ends early, so it was probably cut short. "
                 f"Its {counted(self.entries, 'whole entry', 'whole entries')} were read."
             )
+            warnings.append(Caveat("file_ends_early", text))
         return warnings
 
     def __iter__(self) -> Iterator[LoggedRequest]:

@@ -10,7 +10,7 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress, unreported
-from gapwatch.core.text import counted
+from gapwatch.core.text import Caveat, counted
 from gapwatch.core.time import DAY, EPOCH, HOUR, Window
 from gapwatch.sgtm import warnings
 from gapwatch.sgtm.entries import LoggedRequest, request_of
@@ -67,7 +67,8 @@ class SgtmLogs:
         if not self._source.table:
             traffic.warnings += warnings.past_retention(traffic, self._window, self._now)
         if is_stopped:
-            traffic.warnings.append(f"Only the window's first {traffic.entries:,} log entries were counted.")
+            text = f"Only the window's first {traffic.entries:,} log entries were counted."
+            traffic.warnings.append(Caveat("partly_counted", text))
         else:
             traffic.warnings += warnings.cut_short(traffic, self._window, self._now, is_file=bool(self._file))
         traffic.warnings += warnings.no_hits(traffic, sought)

@@ -1,11 +1,15 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from gapwatch.core.time import MINUTE
-from gapwatch.fill.entry import FillReason
+from gapwatch.fill.reasons import FillReason
+from gapwatch.fill.wording import SENTENCES
 from tests.fakes import shopify
 from tests.fakes.server import Reply
+from tests.fill.released_histories import HISTORIES, every_answer, held_by_unmatched_ids
 from tests.fill.world import DOCS
 
 
@@ -167,3 +171,48 @@ def test_a_plan_that_the_api_no_longer_names_is_a_warning_but_a_fault_stops_the_
 
 def test_every_reason_is_documented():
     assert [reason for reason in FillReason if f"| `{reason}` |" not in DOCS.read_text()] == []
+
+
+def test_every_reason_has_its_words():
+    assert SENTENCES.keys() == set(FillReason)
+
+
+@pytest.mark.parametrize("history", HISTORIES)
+def test_the_ledger_holds_no_sentence_of_ours(world, history):
+    history(world)
+    with closing(sqlite3.connect(world.state)) as db:
+        stored = "\n".join(line for line in db.iterdump() if line.startswith('INSERT INTO "fill_'))
+    phrases = [max(sentence.replace("'", "{").split("{"), key=len).strip("}:, ") for sentence in SENTENCES.values()]
+    assert [phrase for phrase in phrases if " " in phrase and phrase in stored] == []
+
+
+@pytest.mark.parametrize("history", HISTORIES)
+def test_rewording_writes_no_metafield_and_sends_no_notice_again(world, monkeypatch, history):
+    history(world)
+    for reason, sentence in SENTENCES.items():
+        monkeypatch.setitem(SENTENCES, reason, f"in other words, {sentence}")
+    world.shopify.metafields.clear()
+    posts = len(world.slack.posts)
+    assert world.run()["why"].startswith("in other words")
+    assert (world.shopify.metafields, len(world.slack.posts)) == ({}, posts)
+
+
+def test_json_has_the_code_beside_each_sentence(world):
+    every_answer(world)
+    ran = world.run()
+    assert (ran["why"], ran["why_code"]) == ("approved with `gapwatch fill approve`", "approved")
+    assert ran["waiting"] == {"GA4 has no complete data from after its hour yet": 1}
+    assert ran["waiting_codes"] == {"no_later_data": 1}
+    assert {entry["reason_code"]: entry["reason"] for entry in ran["entries"] if entry["status"] == "failed"} == {
+        "invalid": 'Item param [price]: "12,5" is\ninvalid (β).',
+        "request_failed": "GA4's Measurement Protocol answered HTTP 500. "
+        "The event may have arrived, so it is not sent again.",
+    }
+    assert world.json("status", "--order", "#9")["reason_code"] == "no_record"
+
+
+def test_a_warning_has_its_code(world):
+    held_by_unmatched_ids(world)
+    status = world.json("status")
+    assert "24 of GA4's 24 recent purchases" in status["warnings"][0]
+    assert status["warning_codes"] == ["ids_unmatched"]

@@ -30,11 +30,13 @@ def test_from_26_to_70_hours(approved):
     assert approved.ga4.ids == [orders[hours].id for hours in (69.9, 26.1, 25.9)]
 
 
-def test_an_order_that_passes_70_hours_during_a_run_is_not_sent(approved):
-    approved.order(70 - 1 / 3600)
-    second = approved.order(70 - 2 / 3600)
-    approved.ga4.on_send = lambda body: time.sleep(2)
+def test_an_order_that_passes_70_hours_during_a_run_is_not_sent(approved, monkeypatch):
+    """A run times itself by the monotonic clock, which here moves only when an event is sent, by an hour."""
+    first, second = approved.order(69.6), approved.order(69.5)
+    began = time.monotonic()
+    monkeypatch.setattr(time, "monotonic", lambda: began + HOUR.total_seconds() * len(approved.ga4.sent))
     approved.run()
+    assert approved.history()[first.name] == "sent"
     assert approved.history()[second.name] == "skipped: older than 70 hours"
     assert second.id not in approved.ga4.ids
 

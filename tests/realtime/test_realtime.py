@@ -120,6 +120,7 @@ def test_a_row_stamped_on_another_day_is_left_out_and_mentioned(realtime):
     ran = realtime([visit("2026-09-01T09:00"), visit("2026-09-08T09:00", user="2")], "--format", "json")
     assert ran.json["totals"]["users"] == len(ran.json["rows"]) == 1
     assert "Left out: 1 event" in ran.json["notes"][-1]
+    assert ran.json["note_codes"][-1] == "events_outside_day"
 
 
 @pytest.mark.parametrize(

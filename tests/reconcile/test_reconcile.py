@@ -1,12 +1,14 @@
 import csv
 from datetime import datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
 from gapwatch.config.load import load
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.records import record
+from gapwatch.orders.matching.match import REASON_TEXTS, OrderReason
 from gapwatch.state.store import open_store
 from tests.fakes.events import event, purchase
 from tests.fakes.incidents import incident
@@ -46,12 +48,26 @@ def test_the_document(shop, reconcile):
         "id": "6100000001002",
         "status": "missing",
         "reason": None,
+        "reason_code": None,
         "created_at": "2026-09-01T14:12:00+00:00",
         "total": "45.00",
         "currency": "USD",
         "client_id": "5.16",
         "session_id": "1788271000",
     }
+
+
+def test_a_reason_has_its_words_and_its_code(shop, reconcile):
+    entry = shop([*hourly([1]), rows_of(1002, hour(2), Source="pos")], tracked([1]))
+    order = reconcile(entry).json["orders"][1]
+    assert (order["reason"], order["reason_code"]) == ("point of sale", "point_of_sale")
+    assert ",excluded,point of sale," in reconcile(entry, form="csv").out
+    assert "point of sale" in reconcile(entry, form="table").out
+
+
+def test_every_reason_is_worded_and_documented():
+    manual = (Path(__file__).parents[2] / "docs" / "reconcile.md").read_text()
+    assert [reason for reason in OrderReason if reason not in REASON_TEXTS or f"`{reason}`" not in manual] == []
 
 
 def test_the_id_may_be_in_any_of_its_places_and_repeats_count_once(shop, reconcile):

@@ -107,6 +107,7 @@ def test_orders_that_ga4_should_not_have_are_left_out_unless_it_has_them(shop):
     shop.tracked(1003, 3, 30)
     assert shop.recover() == [("1003", "ga4_export", "30.00")]
     assert shop.ran.json["left_out"] == {"test order": 1, "point of sale": 1}
+    assert shop.ran.json["left_out_codes"] == {"test_order": 1, "point_of_sale": 1}
 
 
 @pytest.mark.parametrize("refused_in", ["hit", "order"])

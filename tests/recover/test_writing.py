@@ -175,6 +175,8 @@ def test_a_damaged_log_is_reported_and_the_rest_recovered(shop, tmp_path):
     whole.write_text(whole.read_text()[:-50])
     assert shop.recover(sources=[], sgtm={"file": "cut.json"}) == [("1002", "sgtm", "20.00")]
     assert "cut.json ends early" in shop.ran.err
+    warnings = dict(zip(shop.ran.json["warning_codes"], shop.ran.json["warnings"], strict=True))
+    assert "cut.json ends early" in warnings["file_ends_early"]
 
 
 def test_a_path_property_gets_parquet_beside_its_export(shop, tmp_path):

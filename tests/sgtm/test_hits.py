@@ -147,7 +147,7 @@ def test_hits_whose_events_were_in_the_body_are_counted_and_reported(read):
         request_entry(minute(3), hit("scroll"), method="POST"),
     )
     assert ([event.name for event in events], traffic.hits, traffic.hidden) == (["scroll"], 3, 2)
-    assert any("could not show the events of 2 hits out of the 3 read" in warning for warning in traffic.warnings)
+    assert any("could not show the events of 2 hits out of the 3 read" in warning.text for warning in traffic.warnings)
 
 
 @pytest.mark.parametrize("as_text", [False, True])

@@ -31,7 +31,7 @@ def read(content):
         path = Path(folder, "log.json")
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         file = LogFile(path, unreported)
-        return [request.url for request in file], file.warnings
+        return [request.url for request in file], [warning.text for warning in file.warnings]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -137,4 +137,4 @@ def test_damage_anywhere_costs_only_the_entries_that_it_touches(layout, start, l
 )
 def test_logs_that_may_not_cover_the_window_bring_a_warning(read_logs, tmp_path, entries, age, words):
     _, traffic = read_logs({"file": write_log(tmp_path / "log.json", entries)}, now=START + age * DAY)
-    assert [words in warning for warning in traffic.warnings] == ([True] if words else [])
+    assert [words in warning.text for warning in traffic.warnings] == ([True] if words else [])

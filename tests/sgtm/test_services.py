@@ -117,13 +117,16 @@ def test_denied_access_names_the_role(api, read_logs):
 
 def test_a_window_past_the_apis_retention_brings_a_warning(api, read_logs):
     _, traffic = read_logs(API, now=START + 31 * DAY, endpoints={"logging": api.url})
-    assert "30 days" in traffic.warnings[0]
+    assert "30 days" in traffic.warnings[0].text
 
 
 def test_counting_through_the_api_stops_at_its_limit_and_says_so(api, sgtm_property, monkeypatch):
     monkeypatch.setattr("gapwatch.sgtm.read.MOST_API_ENTRIES_COUNTED", 2)
     traffic = hit_volume(*sgtm_property(API, {"logging": api.url}), WINDOW, WINDOW.end)
-    assert (traffic.hits, traffic.warnings) == (2, ["Only the window's first 2 log entries were counted."])
+    assert (traffic.hits, traffic.warnings) == (
+        2,
+        [("partly_counted", "Only the window's first 2 log entries were counted.")],
+    )
 
 
 @pytest.mark.parametrize(("stored", "named"), [("requests", "requests"), ("requests_20260901", "requests_*")])

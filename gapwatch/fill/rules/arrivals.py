@@ -7,7 +7,8 @@ from datetime import date, datetime, tzinfo
 
 from gapwatch.config.fill import Fill
 from gapwatch.core.time import DAY
-from gapwatch.fill.entry import Delivery, EntryKind, EntryStatus, FillReason, LedgerEntry
+from gapwatch.fill.entry import Delivery, EntryKind, EntryStatus, LedgerEntry
+from gapwatch.fill.reasons import FillReason, Why
 from gapwatch.orders.order import Purchase
 
 CHECKED_FROM, CHECKED_UNTIL = 3 * DAY, 10 * DAY
@@ -47,14 +48,14 @@ def _with_arrival(entry: LedgerEntry, events: Sequence[Purchase], now: datetime)
     return entry
 
 
-def too_many_doubles(checked: Sequence[LedgerEntry], settings: Fill, resumed_at: datetime | None) -> str | None:
+def too_many_doubles(checked: Sequence[LedgerEntry], settings: Fill, resumed_at: datetime | None) -> Why | None:
     """Why to pause. Whoever resumed knew of the doubles found before then."""
     purchases = [entry for entry in checked if entry.kind is EntryKind.PURCHASE]
     found = [entry.doubled_at for entry in purchases if entry.doubled_at]
     doubles = sum(resumed_at is None or moment > resumed_at for moment in found)
     if doubles < settings.pause_after_doubles or 100 * doubles <= settings.pause_above_percent * len(purchases):
         return None
-    return f"{doubles:,} of the {len(purchases):,} sends checked were counted twice: the shop's tag tracked them later"
+    return Why(FillReason.TOO_MANY_DOUBLES, (doubles, len(purchases)))
 
 
 def never_arrive(checked: Iterable[LedgerEntry]) -> bool | None:

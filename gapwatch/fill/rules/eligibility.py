@@ -2,10 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from gapwatch.config.fill import Fill, Renewals
-from gapwatch.fill.entry import FillReason
+from gapwatch.fill.reasons import FillReason, Why
 from gapwatch.orders.order import Consent, Order
 
 EEA = "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IS IT LI LT LU LV MT NL NO PL PT RO SE SI SK"
@@ -18,11 +17,6 @@ COUNTRY_CODE = re.compile("(?!ZZ)[A-Z]{2}")
 ORDINARY_CHANNELS = frozenset({"web", "checkout next", "online store", "580111"})
 
 
-class Why(NamedTuple):
-    reason: FillReason | None = None
-    detail: str | None = None
-
-
 def consent_refusal(order: Order, settings: Fill) -> Why | None:
     """Why the order may not be sent for want of consent. Either address is enough to need a consent record."""
     if order.consent is not Consent.UNKNOWN:
@@ -30,9 +24,9 @@ def consent_refusal(order: Order, settings: Fill) -> Why | None:
     countries = [country.upper() for country in (order.country, order.other_country) if country]
     for country in countries:
         if country in CONSENT_COUNTRIES or country in settings.consent_countries:
-            return Why(FillReason.NO_CONSENT, country)
+            return Why(FillReason.NO_CONSENT, (country,))
     is_known = countries and all(map(COUNTRY_CODE.fullmatch, countries))
-    return None if is_known else Why(FillReason.NO_CONSENT, "unknown country")
+    return None if is_known else Why(FillReason.NO_CONSENT)
 
 
 def kind_of(order: Order, settings: Fill) -> Why | None:
@@ -47,11 +41,11 @@ def _channel(source: str | None, app: str | None, in_app: tuple[str, ...], selec
     names = [name for name in (app, source) if name]
     for name in names:
         if any(f" {_words(wanted)} " in f" {_words(name)} " for wanted in in_app):
-            return Why(FillReason.IN_APP, name)
+            return Why(FillReason.IN_APP, (name,))
     if not names or _words(names[-1]) in ORDINARY_CHANNELS:
         return Why()
     if set(map(_words, names)) & set(map(_words, selected)):
-        return Why(FillReason.CHANNEL, names[0])
+        return Why(FillReason.CHANNEL, (names[0],))
     return None
 
 

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from gapwatch.core.time import HOUR, MINUTE, Window, parse_zone
 from gapwatch.core.verdict import Verdict
 from gapwatch.fill.entry import PATIENCE
+from gapwatch.fill.reasons import FillReason, Why
 from gapwatch.findings.finding import FindingKind
 from gapwatch.incidents.incident import Incident
 from gapwatch.orders.matching.identity import spellings
@@ -63,19 +64,19 @@ class Proof:
     reported: ReportedPurchases = ReportedPurchases()
     api_days: frozenset[date] = frozenset()
 
-    def lacking(self, at: datetime, *, is_purchase: bool = True) -> str | None:
+    def lacking(self, at: datetime, *, is_purchase: bool = True) -> Why | None:
         """What stands in the way of calling an event of this time missing, if anything does."""
         hour_end = at.astimezone(self.zone).replace(minute=0, second=0, microsecond=0).astimezone(UTC) + HOUR
         span = Window(at - EARLY, max(hour_end, at + NEAR) + timedelta.resolution)
         stalls = self._incidents(Verdict.PROCESSING, span)
         if any(incident.resolved_at is None for incident in stalls):
-            return "its hour is under a processing incident"
+            return Why(FillReason.PROCESSING_INCIDENT)
         tables = {day: self.days.get(day) for day in span.days(self.zone)}
         if all(table and table.is_daily for table in tables.values()) and self._goes_on_after(span):
             return None
         if stalls:
             # The stream has come back, but only the daily table can say what it dropped meanwhile.
-            return "its hour had a processing incident, and no daily table covers it yet"
+            return Why(FillReason.AWAITING_DAILY_TABLE)
         is_overdue = self.now - at >= PATIENCE
         if (is_overdue or self.is_streaming_only) and self._stream_covers(span, tables):
             return None
@@ -83,8 +84,8 @@ class Proof:
             return None
         if not all(tables.values()) and self._goes_on_after(span):
             # A paused export looks just like a day on which nothing was collected.
-            return "the export has no whole table for its day"
-        return "GA4 has no complete data from after its hour yet"
+            return Why(FillReason.NO_WHOLE_TABLE)
+        return Why(FillReason.NO_LATER_DATA)
 
     def _goes_on_after(self, span: Window) -> bool:
         return any(table.newest >= span.end - timedelta.resolution for table in self.days.values())

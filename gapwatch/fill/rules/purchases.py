@@ -8,32 +8,15 @@ from datetime import datetime
 from gapwatch.config.fill import Fill, Renewals
 from gapwatch.core.lazy import lazy
 from gapwatch.core.time import Window
-from gapwatch.fill.entry import (
-    DUE_AFTER,
-    OLDEST,
-    TRACKED,
-    Delivery,
-    EntryKind,
-    EntryStatus,
-    FillReason,
-    LedgerEntry,
-    OrderKey,
-)
-from gapwatch.fill.rules.eligibility import Why, consent_refusal, kind_of
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, EntryKind, EntryStatus, LedgerEntry, OrderKey
+from gapwatch.fill.reasons import Answer, AnswerStatus, FillReason, Why
+from gapwatch.fill.rules.eligibility import consent_refusal, kind_of
 from gapwatch.fill.rules.event import Body, VisitorIds, body_of, visitor_of
 from gapwatch.fill.rules.proof import Proof
-from gapwatch.orders.matching import match
 from gapwatch.orders.matching.identity import spellings
-from gapwatch.orders.matching.match import Match, Matching
+from gapwatch.orders.matching.match import Match, Matching, OrderStatus
 from gapwatch.orders.matching.pairing import NEAR, TAG_DELAY
 from gapwatch.orders.order import Consent, Order, Purchase
-
-
-@dataclass(frozen=True)
-class Unlisted:
-    """The answer for an order that has no place in the history."""
-
-    answer: str
 
 
 @dataclass(frozen=True)
@@ -44,16 +27,13 @@ class Decision:
     body: Body | None = None
 
 
-def unmatchable(matching: Matching, span: Window) -> str | None:
+def unmatchable(matching: Matching, span: Window) -> Why | None:
     """Why nothing at all may be sent in this run, if so."""
     fit = matching.fit(span)
     if fit.is_poor:
-        return (
-            f"{fit.unmatched:,} of GA4's {fit.matched + fit.unmatched:,} recent purchases match no order, "
-            "so the transaction ID format has changed or the orders are out of date"
-        )
+        return Why(FillReason.IDS_UNMATCHED, (fit.unmatched, fit.matched + fit.unmatched))
     if not fit.matched:
-        return "no purchase from the shop's tag in 30 days matches an order, so its transaction ID format is not known"
+        return Why(FillReason.ID_FORMAT_UNKNOWN)
     return None
 
 
@@ -63,7 +43,7 @@ class PurchaseRules:
     matching: Matching
     proof: Proof
     # What `unmatchable` said.
-    held_because: str | None
+    held_because: Why | None
     is_development_store: bool
     # When the ledger was created.
     watching_since: datetime
@@ -72,21 +52,26 @@ class PurchaseRules:
     # Client IDs by `Order.customer_key`.
     subscribers: Mapping[str, str]
 
-    def decide(self, found: Match, known: LedgerEntry | None) -> Decision | Unlisted:
-        """`known` is the order's entry in the ledger."""
+    def decide(self, found: Match, known: LedgerEntry | None) -> Decision | Answer:
+        """The order's entry for the ledger, or only an answer if it has no place in the history.
+
+        `known` is the entry that the ledger has for it already.
+        """
         order = found.order
         if known and known.sent_at:
             return Decision(known)
         if filled := next((purchase for purchase in found.purchases if purchase.is_filled), None):
             return Decision(self._sent_by_a_lost_ledger(order, filled))
         if self.is_tracked(found):
-            return Unlisted(TRACKED)
-        if order.is_test or order.cancelled_at:
-            return Unlisted(f"not listed: {match.exclusion(order)}")
+            return Answer(AnswerStatus.TRACKED)
+        if order.is_test:
+            return Answer(AnswerStatus.NOT_LISTED, Why(FillReason.TEST_ORDER))
+        if order.cancelled_at:
+            return Answer(AnswerStatus.NOT_LISTED, Why(FillReason.CANCELLED))
         if (kind := kind_of(order, self.settings)) is None:
-            return Unlisted("not listed: its kind of order is turned off")
+            return Answer(AnswerStatus.NOT_LISTED, Why(FillReason.KIND_OFF))
         if self.proof.now - order.created_at < DUE_AFTER:
-            return Unlisted("waiting: not yet 26 hours old")
+            return Answer(AnswerStatus.WAITING, Why(FillReason.TOO_RECENT))
         return self._missing(found, kind, known)
 
     def is_tracked(self, found: Match) -> bool:
@@ -95,9 +80,9 @@ class PurchaseRules:
             found.purchases or (order.name, order.created_at) in self.tracked_before or self.proof.reported.has(order)
         )
 
-    def id_doubt(self, since: datetime) -> str | None:
+    def id_problem(self, since: datetime) -> Why | None:
         if self.held_because is None and self.matching.fit(Window(since, self.proof.now)).is_poor:
-            return "most of GA4's purchases since then match no order"
+            return Why(FillReason.LATER_IDS_UNMATCHED)
         return self.held_because
 
     def refusal(self, order: Order, known: LedgerEntry | None) -> Why | None:
@@ -112,29 +97,29 @@ class PurchaseRules:
     def planned(self, entry: LedgerEntry, order: Order, kind: Why) -> LedgerEntry:
         why = Why(FillReason.VALIDATION_ONLY) if self.is_development_store else kind
         aliases = dict.fromkeys(filter(None, (entry.transaction_id, *spellings(order).values())))
-        return replace(entry, reason=why.reason, detail=why.detail, aliases=tuple(aliases))
+        return replace(entry.because(why), aliases=tuple(aliases))
 
-    def _missing(self, found: Match, kind: Why, known: LedgerEntry | None) -> Decision | Unlisted:
+    def _missing(self, found: Match, kind: Why, known: LedgerEntry | None) -> Decision | Answer:
         order, now = found.order, self.proof.now
         entry = self._entry(order)
         is_too_old = now - order.created_at > OLDEST
-        id_doubt = self.id_doubt(order.created_at)
-        if doubt := id_doubt or self.proof.lacking(order.created_at):
+        id_problem = self.id_problem(order.created_at)
+        if obstacle := id_problem or self.proof.lacking(order.created_at):
             if known:
                 return Decision(known.aged(now))
-            ran_out_of_time = is_too_old and not id_doubt and order.created_at + OLDEST > self.watching_since
+            ran_out_of_time = is_too_old and not id_problem and order.created_at + OLDEST > self.watching_since
             if not ran_out_of_time:
-                return Unlisted(f"{'not judged' if is_too_old else 'waiting'}: {doubt}")
+                return Answer(AnswerStatus.NOT_JUDGED if is_too_old else AnswerStatus.WAITING, obstacle)
         if why := self.refusal(order, known):
-            return Decision(entry.skipped(*why))
-        if found.status is match.OrderStatus.PENDING or self._may_be_unmatched(order):
-            return Decision(entry.skipped(FillReason.MAYBE_TRACKED))
+            return Decision(entry.skipped(why))
+        if found.status is OrderStatus.PENDING or self._may_be_unmatched(order):
+            return Decision(entry.skipped(Why(FillReason.MAYBE_TRACKED)))
         if is_too_old:
             return Decision(
-                known if known and known.status is EntryStatus.FAILED else entry.skipped(FillReason.TOO_OLD)
+                known if known and known.status is EntryStatus.FAILED else entry.skipped(Why(FillReason.TOO_OLD))
             )
         if entry.transaction_id is None:
-            return Unlisted("waiting: the orders source lacks the field that the tag uses as the transaction ID")
+            return Answer(AnswerStatus.WAITING, Why(FillReason.NO_ID_FIELD))
         if self._first_client_id(order):
             kind = Why(FillReason.RENEWAL_SAME_USER)
         entry = self.planned(entry, order, kind)

@@ -7,8 +7,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from gapwatch.config.fill import Fill
-from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, EntryKind, EntryStatus, FillReason, LedgerEntry, OrderKey
-from gapwatch.fill.rules.eligibility import Why, kind_of
+from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, EntryKind, EntryStatus, LedgerEntry, OrderKey
+from gapwatch.fill.reasons import FillReason, Why
+from gapwatch.fill.rules.eligibility import kind_of
 from gapwatch.fill.rules.event import VisitorIds, body_of
 from gapwatch.fill.rules.purchases import Decision, PurchaseRules
 from gapwatch.orders.matching.match import Match
@@ -65,10 +66,10 @@ def decide_reversals(
         earlier = next((other for other in known if other.is_same_event(entry)), None)
         if (earlier and earlier.sent_at) or reversal.at < since or now - reversal.at < DUE_AFTER:
             continue
-        if rules.id_doubt(reversal.at) or rules.proof.lacking(reversal.at, is_purchase=False):
+        if rules.id_problem(reversal.at) or rules.proof.lacking(reversal.at, is_purchase=False):
             continue
         if why := rules.refusal(order, purchase or earlier) or deductions.obstacle(reversal, entry.value, now):
-            yield Decision(entry.skipped(*why))
+            yield Decision(entry.skipped(why))
         elif refundable:
             deductions.deducted += entry.value
             body = body_of(entry, VisitorIds(refundable.client_id, None)) if refundable.is_in_ga4 else None

@@ -24,26 +24,44 @@ class OrderStatus(StrEnum):
 
 
 class OrderReason(StrEnum):
+    """Why an order has its status, as a code. `REASON_TEXTS` has the words."""
+
     # Tracked
-    FILLED = "sent by gapwatch fill"
-    MATCHED_WITHOUT_ID = "matched by client ID, time and value"
+    FILLED = "filled"
+    MATCHED_WITHOUT_ID = "matched_without_id"
     # Missing
-    CONSENT_DENIED = "the buyer declined analytics"
-    RENEWAL = "subscription renewal"
+    CONSENT_DENIED = "declined"
+    RENEWAL = "renewal"
     # Pending
-    MAYBE_WITHOUT_ID = "may be a purchase that GA4 has with no ID"
-    SHARED_ID = "its ID is on a purchase that may be another order's"
-    ID_LOST = "its ID was rounded by a spreadsheet"
-    TOO_RECENT = "too recent to judge"
-    NO_TABLE = "the export has no table for its day"
-    UNMATCHABLE = "transaction IDs cannot be matched"
+    MAYBE_WITHOUT_ID = "maybe_without_id"
+    SHARED_ID = "shared_id"
+    ID_LOST = "id_lost"
+    TOO_RECENT = "too_recent"
+    NO_TABLE = "no_table"
+    UNMATCHABLE = "unmatchable"
     # Excluded
-    TEST = "test order"
+    TEST = "test_order"
     CANCELLED = "cancelled"
-    POINT_OF_SALE = "point of sale"
-    DRAFT = "draft order"
+    POINT_OF_SALE = "point_of_sale"
+    DRAFT = "draft_order"
 
 
+REASON_TEXTS = {
+    OrderReason.FILLED: "sent by gapwatch fill",
+    OrderReason.MATCHED_WITHOUT_ID: "matched by client ID, time and value",
+    OrderReason.CONSENT_DENIED: "the buyer declined analytics",
+    OrderReason.RENEWAL: "subscription renewal",
+    OrderReason.MAYBE_WITHOUT_ID: "may be a purchase that GA4 has with no ID",
+    OrderReason.SHARED_ID: "its ID is on a purchase that may be another order's",
+    OrderReason.ID_LOST: "its ID was rounded by a spreadsheet",
+    OrderReason.TOO_RECENT: "too recent to judge",
+    OrderReason.NO_TABLE: "the export has no table for its day",
+    OrderReason.UNMATCHABLE: "transaction IDs cannot be matched",
+    OrderReason.TEST: "test order",
+    OrderReason.CANCELLED: "cancelled",
+    OrderReason.POINT_OF_SALE: "point of sale",
+    OrderReason.DRAFT: "draft order",
+}
 # Fewer unmatched purchases than this, in one day or window, are strays rather than a new format.
 FEWEST_STRAYS = 3
 OFFLINE_CHANNELS = {"pos": OrderReason.POINT_OF_SALE, "shopify_draft_order": OrderReason.DRAFT}

@@ -15,7 +15,7 @@ from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.core.watchdog import within
 from gapwatch.warehouse import pricing
 from gapwatch.warehouse.bigquery import resources
-from gapwatch.warehouse.bigquery.errors import BigQueryCall
+from gapwatch.warehouse.bigquery.errors import BigQueryCall, Verb
 from gapwatch.warehouse.json_rows import write_rows
 from gapwatch.warehouse.protocol import Query, Row, Usage
 from gapwatch.warehouse.table import Column, Table
@@ -182,7 +182,7 @@ class BigQuery:
         while (rows := self._call(*_action(query), next_page)) is not None:
             yield from rows
 
-    def _call(self, verb: str, subject: str, call: Callable[[], T], seconds: float | None = None) -> T:
+    def _call(self, verb: Verb, subject: str, call: Callable[[], T], seconds: float | None = None) -> T:
         """The client raises the timeouts of its own follow-up requests, so only a watchdog makes a deadline hard."""
         try:
             return within(seconds or CALL_SECONDS, call)
@@ -192,7 +192,7 @@ class BigQuery:
             raise BigQueryCall(verb, subject, self._account, self._client.project).failure(error) from error
 
 
-def _action(query: Query) -> tuple[str, str]:
+def _action(query: Query) -> tuple[Verb, str]:
     """The verb and the dataset for an error message."""
     first = TABLE_IN_SQL.search(query.sql)
     return "read" if query.is_read_only else "write", first[1] if first else query.name

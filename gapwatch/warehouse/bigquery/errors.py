@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Literal
 
 import requests
 from google.api_core.exceptions import GoogleAPICallError, RetryError
@@ -10,6 +11,8 @@ from google.auth.exceptions import GoogleAuthError, InvalidOperation, RefreshErr
 
 from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.warehouse.protocol import InvalidQueryError
+
+Verb = Literal["read", "write"]
 
 TRY_LATER = "Try again later; if it lasts, see status.cloud.google.com."
 REASON_BY_STATUS = {403: "accessDenied", 404: "notFound", 429: "rateLimitExceeded"}
@@ -34,8 +37,7 @@ QUOTED_CELL = re.compile(
 class BigQueryCall:
     """What was being done, and by whom."""
 
-    # "read" or "write"
-    verb: str
+    verb: Verb
     subject: str
     account: str
     billing_project: str
