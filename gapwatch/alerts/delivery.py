@@ -15,7 +15,7 @@ from gapwatch.alerts.plan import Owed, owed
 from gapwatch.alerts.routing import Recipient, routes
 from gapwatch.alerts.silencing import release
 from gapwatch.config.root import Config
-from gapwatch.core.errors import GapwatchError
+from gapwatch.core.logs import explain
 from gapwatch.core.time import Window, parse_zone
 from gapwatch.core.verdict import Severity
 from gapwatch.incidents import storage as incidents
@@ -74,7 +74,7 @@ def deliver(config: Config, store: Store, now: datetime, show: Printer, *, dry_r
 
 def reason_for(error: Exception) -> str:
     """Only our own errors are known to be free of secrets."""
-    return str(error) if isinstance(error, GapwatchError) else f"It failed with {type(error).__name__}."
+    return str(explain(error))
 
 
 def _send_all(store: Store, queues: list[_Queue], at_once: int) -> list[tuple[Sender, Alert, str]]:

@@ -74,7 +74,7 @@ def load_history(
     if not days:
         raise GapwatchError(f"The export begins on {listing.days[0]}.", "Ask about a later time.")
     counts = [day.counts for day in days]
-    zone = find_zone(config, entry, lambda: counts, memo)
+    zone = find_zone(config, entry, lambda: counts, memo, now)
     is_streaming = _is_streaming(listing, memo)
     # A past moment is judged from that day's daily table, as if it were still filling.
     is_live = is_streaming or listing.days[-1] >= window.end.astimezone(zone.info).date()

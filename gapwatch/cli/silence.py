@@ -56,7 +56,7 @@ def add(
         raise UsageError("A silence needs one end.", "Give either --for, such as --for 2h, or --to.")
     config, now = options.load_config(config_file), datetime.now(UTC)
     entry = select_one(config.watched, name)
-    zone = zone_for_times(config, entry) if start or end else UTC
+    zone = zone_for_times(config, entry, now) if start or end else UTC
     starts_at = parse_time(start, zone) if start else now
     ends_at = parse_time(end, zone) if end is not None else starts_at + parse_duration(period or "")
     if ends_at <= max(starts_at, now):

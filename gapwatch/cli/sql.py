@@ -23,7 +23,8 @@ app.add_typer(
 def _moment(config: "Config", entry: "Entry", at: str | None) -> datetime:
     from gapwatch.ga4.connect import moment_of
 
-    return moment_of(config, entry, at) if at else datetime.now(UTC).replace(microsecond=0)
+    now = datetime.now(UTC).replace(microsecond=0)
+    return moment_of(config, entry, at, now) if at else now
 
 
 @sql.command(epilog="Example: gapwatch sql render hourly_volume --property acme")

@@ -1,16 +1,15 @@
 """Many entries at once, under one deadline."""
 
-import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.logs import explain
 from gapwatch.core.progress import Progress, unreported
 
 T = TypeVar("T")
@@ -70,12 +69,6 @@ def all_of(
 def _attempt(work: Callable[[T], R], item: T) -> R | GapwatchError:
     try:
         return work(item)
-    except GapwatchError as error:
-        return error
     except Exception as error:
-        # A bug that one entry trips must not stop the others. Its message might quote a secret, so give its place.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return GapwatchError(
-            f"Unexpected {type(error).__name__} in {Path(place.filename).name}, line {place.lineno}.",
-            "This is a bug in gapwatch: please report it.",
-        )
+        # Even a bug that one entry trips must not stop the others.
+        return explain(error)

@@ -7,9 +7,13 @@ import sys
 import traceback
 from datetime import UTC, datetime
 from enum import StrEnum
+from pathlib import Path
 
 from gapwatch.core import terminal
+from gapwatch.core.errors import GapwatchError
 from gapwatch.core.text import printable
+
+PLACES_SHOWN = 8
 
 log = logging.getLogger("gapwatch")
 
@@ -41,15 +45,24 @@ def set_up(log_format: LogFormat) -> None:
     logging.lastResort = logging.NullHandler()
 
 
-def report_bug(error: BaseException) -> None:
-    """The places are shown. The message is not, as a library's may quote a URL or a token."""
+def explain(error: BaseException) -> GapwatchError:
+    """Any exception as an error that is safe to show, store and send: our own as it is, and any other as a bug.
+
+    A bug is given by its place, since a library's message may quote a URL or a token. GAPWATCH_DEBUG puts the whole
+    traceback on stderr, and never in the error, which may go on to Slack.
+    """
+    if isinstance(error, GapwatchError):
+        return error
     if os.environ.get("GAPWATCH_DEBUG"):
-        log.error("%s", "".join(traceback.format_exception(error)))
-        return
-    places = (f"  {frame.filename}:{frame.lineno}\n" for frame in traceback.extract_tb(error.__traceback__)[-8:])
-    log.error(
-        "Unexpected %s, at:\n%sThis is a bug in gapwatch: please report it. "
-        "GAPWATCH_DEBUG=1 shows the message too, which may hold a secret.",
-        type(error).__name__,
-        "".join(places),
+        log.error("%s", "".join(traceback.format_exception(error)).rstrip())
+    innermost_first = reversed(traceback.extract_tb(error.__traceback__)[-PLACES_SHOWN:])
+    places = ", from ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in innermost_first)
+    return GapwatchError(
+        f"Unexpected {type(error).__name__} at {places or 'an unknown place'}.",
+        "This is a bug in gapwatch: please report it. GAPWATCH_DEBUG=1 shows the message too, which may hold a secret.",
     )
+
+
+def report_bug(error: BaseException) -> None:
+    """Log an exception that nothing caught."""
+    log.error("%s", explain(error))

@@ -77,7 +77,7 @@ def _gather(
     export = open_export(config, entry)
     counter = Tally(export, (), now, entry.max_bytes_billed, memo, progress=progress)
     days = counter.days(Window(previous.since, now).widened(DAY).days(UTC))
-    zone = find_zone(config, entry, lambda: [day.counts for day in days], memo).info
+    zone = find_zone(config, entry, lambda: [day.counts for day in days], memo, now).info
     whole = {
         day.shard.day: ExportDay(day.shard.is_daily, day.counts.newest)
         for day in days

@@ -51,17 +51,19 @@ def open_table(config: Config, entry: WatchedTable) -> "WatchedRows":
         warehouse = connect_bigquery(entry, config.endpoints.bigquery, entry.table)
         return WatchedRows.open(warehouse, entry.table, entry.time_column, zone)
     assert entry.path
-    files, table_id = connect_table_files(entry.path)
+    files, table_id = connect_table_files(entry.path, entry.time_column, zone)
     return WatchedRows.open(files, table_id, entry.time_column, zone)
 
 
-def find_zone(config: Config, entry: Property, counted: Callable[[], Sequence["DayCounts"]], memo: Memo) -> Zone:
+def find_zone(
+    config: Config, entry: Property, counted: Callable[[], Sequence["DayCounts"]], memo: Memo, now: datetime
+) -> Zone:
     """The configured zone, else the Admin API's, else what the days that `counted` gives show."""
     if entry.timezone:
         return Zone(parse_zone(entry.timezone), "as configured")
     source = "worked out from the export"
     if entry.ga4_api:
-        today = str(datetime.now(UTC).date())
+        today = str(now.astimezone(UTC).date())
         try:
             name = (memo.get("zone", today) or b"").decode() or Analytics(config.endpoints, entry).time_zone()
             zone = Zone(parse_zone(name), "from GA4's Admin API")
@@ -76,7 +78,7 @@ def find_zone(config: Config, entry: Property, counted: Callable[[], Sequence["D
     return Zone(inferred, source, isinstance(inferred, ZoneInfo))
 
 
-def zone_of(config: Config, entry: Property, export: Export, near: date | None = None) -> tzinfo:
+def zone_of(config: Config, entry: Property, export: Export, now: datetime, near: date | None = None) -> tzinfo:
     """The property's zone, for a command that has not counted its history. A zone not configured is announced."""
 
     def nearest_days() -> list["DayCounts"]:
@@ -84,24 +86,24 @@ def zone_of(config: Config, entry: Property, export: Export, near: date | None =
 
         days = export.listing.days
         nearest = sorted(days, key=lambda day: abs(day - (near or days[-1])))[:DAYS_TO_INFER_ZONE]
-        return export.read(nearest, lambda shards: count_events(export.warehouse, shards, (), datetime.now(UTC)))
+        return export.read(nearest, lambda shards: count_events(export.warehouse, shards, (), now))
 
-    zone = find_zone(config, entry, nearest_days, Memo())
+    zone = find_zone(config, entry, nearest_days, Memo(), now)
     if not entry.timezone:
         logger.warning("%s: the time zone is %s, %s.", entry.name, zone.info, zone.source)
     return zone.info
 
 
-def zone_for_times(config: Config, entry: Property | WatchedTable, near: date | None = None) -> tzinfo:
+def zone_for_times(config: Config, entry: Property | WatchedTable, now: datetime, near: date | None = None) -> tzinfo:
     """The zone of a time typed with no offset. The export is asked only when the config does not say."""
     if entry.timezone or isinstance(entry, WatchedTable):
         return parse_zone(entry.timezone or "UTC")
-    return zone_of(config, entry, open_export(config, entry), near)
+    return zone_of(config, entry, open_export(config, entry), now, near)
 
 
-def moment_of(config: Config, entry: Property | WatchedTable, text: str) -> datetime:
+def moment_of(config: Config, entry: Property | WatchedTable, text: str, now: datetime) -> datetime:
     """A time that the user typed. The entry's zone is looked up only if the text has no offset."""
     in_utc = parse_time(text, UTC)
     if in_utc == parse_time(text, parse_zone("UTC+01:00")):
         return in_utc
-    return parse_time(text, zone_for_times(config, entry, in_utc.date()))
+    return parse_time(text, zone_for_times(config, entry, now, in_utc.date()))

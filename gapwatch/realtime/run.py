@@ -37,7 +37,7 @@ def count_day(
     export = open_export(config, entry)
     # Before the query, so that a refusal costs nothing.
     output_dataset = reporting_dataset(entry, export) if write else None
-    zone = zone_of(config, entry, export, near=day or now.date())
+    zone = zone_of(config, entry, export, now, near=day or now.date())
     today = now.astimezone(zone).date()
     day = day or today
     if day > today:

@@ -48,7 +48,7 @@ def reconcile_properties(
 
     def outcome(entry: Property) -> PropertyOutcome:
         def scope(export: Export) -> tuple[tzinfo, Window]:
-            zone = zone_of(config, entry, export, near)
+            zone = zone_of(config, entry, export, now, near)
             return zone, Window.parse(start, end, zone)
 
         is_alone = len(entries) == 1

@@ -50,8 +50,8 @@ def recover_window(
     _check_sources(entry, options)
     near = parse_time(start, UTC).date()
     export = open_export(config, entry)
-    zone = zone_of(config, entry, export, near)
-    return _recover(config, entry, export, zone, Window.parse(start, end, zone), now, options)
+    zone = zone_of(config, entry, export, now, near)
+    return recover(config, entry, export, zone, Window.parse(start, end, zone), now, options)
 
 
 def recover_incident(
@@ -64,7 +64,7 @@ def recover_incident(
     if name not in (None, entry.name):
         raise UsageError(f"Incident {incident.id} is about {entry.name}, not {name}.", "Leave the name out.")
     _check_sources(entry, options)
-    result = _recover(config, entry, open_export(config, entry), parse_zone(incident.zone), window, now, options)
+    result = recover(config, entry, open_export(config, entry), parse_zone(incident.zone), window, now, options)
     if options.is_dry_run:
         return result
     figures = {
@@ -88,7 +88,7 @@ def _check_sources(entry: Property, options: RecoverOptions) -> None:
         raise UsageError(f"--all-events needs sGTM's logs, and {entry.name} has none.", "Add sgtm to its config.")
 
 
-def _recover(
+def recover(
     config: Config,
     entry: Property,
     export: Export,

@@ -6,6 +6,7 @@ from pathlib import Path
 from gapwatch.config.reports import Reports
 from gapwatch.config.root import Config, select_one
 from gapwatch.core.errors import UsageError
+from gapwatch.core.files.reading import detect_encoding
 from gapwatch.ga4.api import EDIT_SCOPE, Analytics
 from gapwatch.incidents import advice, wording
 from gapwatch.incidents import storage as incidents
@@ -44,14 +45,12 @@ def texts_to_paste(config: Config, dossier: Dossier) -> dict[str, str]:
 
 
 def _template(path: Path) -> texts.Template:
-    import chardet
-
     try:
         with path.open("rb") as file:
             content = file.read(MAX_TEMPLATE_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read the template {path}: {error.strerror}.", "Correct it under reports.") from None
-    if len(content) > MAX_TEMPLATE_BYTES or not (encoding := chardet.detect(content)["encoding"]):
+    if len(content) > MAX_TEMPLATE_BYTES or not (encoding := detect_encoding(content)):
         raise UsageError(
             f"{path} is not a text file of up to {MAX_TEMPLATE_BYTES >> 10} KiB.", "Save it as plain text."
         )

@@ -1,16 +1,15 @@
 """Log entries from a file of any size: a JSON array, JSON Lines, or several of either joined together."""
 
 import codecs
-import gzip
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
 from gapwatch.core.errors import UsageError
+from gapwatch.core.files.reading import GZIP_ERRORS, UNICODE, decompressed, detect_encoding
 from gapwatch.core.progress import Progress
 from gapwatch.core.text import Caveat, counted
 from gapwatch.sgtm.entries import LoggedRequest, request_of
@@ -22,7 +21,7 @@ LONGEST_PREAMBLE = 4 * 2**20
 # Python's parser gives up after about this many brackets, none of which can have begun a good entry.
 DEEPEST_NESTING = 900
 CHUNK_BYTES = 2**17
-GZIP_MAGIC = b"\x1f\x8b"
+ENCODING_SAMPLE_BYTES = 1024
 DECODER = json.JSONDecoder(strict=False)
 BETWEEN_ENTRIES = re.compile(r"[\s,\[\]\ufeff\x1a]*")
 NEXT_OBJECT = re.compile(r"(?<=[\n\r,\[}])[ \t]*(?=\{)")
@@ -81,15 +80,17 @@ class LogFile:
 
     def _chunks(self, file: BufferedReader) -> Iterator[str]:
         size = self.path.stat().st_size
-        source = gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_MAGIC) else file
+        source = decompressed(file)
         try:
-            decoder = codecs.getincrementaldecoder(json.detect_encoding(source.peek(4)))(errors="replace")
+            sample = source.peek(ENCODING_SAMPLE_BYTES)[:ENCODING_SAMPLE_BYTES]
+            # Damage near the start can make a log look like no text at all.
+            decoder = codecs.getincrementaldecoder(detect_encoding(sample, UNICODE) or "utf-8")(errors="replace")
             # `read` would drop the last of a damaged archive along with the error.
             while data := source.read1(CHUNK_BYTES):
                 yield decoder.decode(data)
                 if size:
                     self.progress(f"Reading {self.path.name}", file.tell(), size)
-        except (EOFError, zlib.error, gzip.BadGzipFile):
+        except GZIP_ERRORS:
             self.ends_early = True
 
     def _requests(self, chunks: Iterator[str]) -> Iterator[LoggedRequest]:

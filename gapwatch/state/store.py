@@ -1,6 +1,5 @@
 """The state: one SQLite database, in a local file or in Cloud Storage, that one run changes at a time."""
 
-import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gapwatch.config.root import NO_STATE, Config
+from gapwatch.core.files.writing import replacing
 from gapwatch.state.errors import busy, damaged, is_damage, taken_over, unusable
 from gapwatch.state.migrations import new_database, verify_and_migrate
 
@@ -119,14 +119,10 @@ def _open_local(config: Config) -> Iterator[Store]:
 
 def _create(path: Path) -> None:
     """The file appears whole or not at all, so an empty one is always a sign of damage."""
-    draft = Path(f"{path}.new")
-    with closing(new_database()) as db, draft.open("wb") as file:
-        file.write(db.serialize())
-        file.flush()
-        os.fsync(file.fileno())
-    # A journal left by a state that was moved away would be played into the new one.
-    Path(f"{path}-journal").unlink(missing_ok=True)
-    draft.replace(path)
+    with closing(new_database()) as db, replacing(path) as draft:
+        draft.write_bytes(db.serialize())
+        # A journal left by a state that was moved away would be played into the new one.
+        Path(f"{path}-journal").unlink(missing_ok=True)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Ways to open a warehouse. Each imports its engine, so that a run loads only the one that it uses."""
 
 from collections.abc import Mapping
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,13 +27,13 @@ def connect_export_files(path: Path) -> tuple[Warehouse, str]:
     return connect_folders({LOCAL_EXPORT: path}), LOCAL_EXPORT
 
 
-def connect_table_files(path: Path) -> tuple[Warehouse, str]:
+def connect_table_files(path: Path, time_column: str, zone: tzinfo) -> tuple[Warehouse, str]:
     """Any Parquet, JSON or CSV file, or a folder of them, and the table that stands for it."""
-    from gapwatch.warehouse.local.datasets import SingleTable
     from gapwatch.warehouse.local.engine import LocalWarehouse
+    from gapwatch.warehouse.local.watched_files import WatchedFiles
 
     dataset, _, name = LOCAL_TABLE.rpartition(".")
-    return LocalWarehouse({dataset: SingleTable(path, name)}), LOCAL_TABLE
+    return LocalWarehouse({dataset: WatchedFiles(path, name, time_column, zone)}), LOCAL_TABLE
 
 
 def connect_folders(folders: Mapping[str, Path]) -> Warehouse:

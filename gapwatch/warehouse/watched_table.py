@@ -39,8 +39,8 @@ class WatchedRows:
         times = {c.name.lower(): c for c in columns if c.type in TIME_TYPES and not c.repeated}
         if any(c.name.lower() == time_column.lower() and c.type == "STRING" for c in table.columns):
             raise GapwatchError(
-                f"The column {time_column} holds text, or dates that could be read in more than one way.",
-                "In a file, write them as ISO 8601 (2026-09-01 14:00). In BigQuery, watch a view that casts them.",
+                f"The column {time_column} holds text, not times.",
+                "In BigQuery, watch a view that casts it. In Parquet, save it as a timestamp or a date.",
             )
         if time_column.lower() not in times:
             nearest = get_close_matches(time_column.lower(), times, 1, cutoff=0)

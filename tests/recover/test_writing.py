@@ -8,10 +8,11 @@ import pytest
 import time_machine
 
 from gapwatch.config.load import load
+from gapwatch.core.progress import unreported
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.records import record
 from gapwatch.recover.run import RecoverOptions, recover_window
-from gapwatch.recover.shadow import purchases
+from gapwatch.recover.shadow import purchases, tables
 from gapwatch.state.store import open_store
 from tests.fakes import sgtm
 from tests.fakes.bigquery import error, impatient
@@ -147,6 +148,16 @@ def test_runs_that_overlap_take_turns(shop):
     with time_machine.travel(NOW), ThreadPoolExecutor() as pool:
         assert sorted(result.new_events for result in pool.map(run, (60, 90))) == [0, 1]
     assert (len(shop.table()), len(shop.bigquery.select(f"SELECT 1 AS one FROM `{EVENTS}`"))) == (2, 1)
+
+
+def test_waiting_for_another_run_has_an_end(shop, monkeypatch):
+    monkeypatch.setattr(tables, "LOCK_WAIT_SECONDS", 0.05)
+    shop.set_up()
+    with tables.one_at_a_time(load(shop.folder / "gapwatch.yaml").properties[0], unreported):
+        assert "Another `recover` of acme is still running" in shop.run(code=3).err
+        assert shop.bigquery.loads == []
+        shop.run("--dry-run")
+    assert len(shop.recover()) == 2
 
 
 def test_other_events_go_into_their_own_table_once(shop):

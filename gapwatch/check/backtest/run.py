@@ -54,7 +54,7 @@ def backtest_entry(
     from gapwatch.state.cache import open_cache
     from gapwatch.state.store import read_store
 
-    first, last = (moment_of(config, entry, text) if text else None for text in (start, end))
+    first, last = (moment_of(config, entry, text, now) if text else None for text in (start, end))
     _require_order(first, last)
     last = min(last or now, now)
     if first and first >= last:

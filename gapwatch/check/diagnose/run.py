@@ -50,7 +50,7 @@ def diagnose(
     with open_cache(config) as cache:
 
         def work(entry: Property | WatchedTable) -> Diagnosis:
-            moment = moment_of(config, entry, at) if at else now
+            moment = moment_of(config, entry, at, now) if at else now
             if moment > now + MINUTE:
                 raise UsageError(f"--at {at} is in the future.", "Leave it out to ask about now.")
             memo = Memo(cache.load(cache_source(entry)))

@@ -19,6 +19,8 @@ BY_DECIMAL_MARK = {
     ",": re.compile(r"(\d{1,15}|[1-9]\d{0,2}(\.\d{3}){1,4}|(?=,\d))(,\d*)?"),
 }
 YEAR_LAST = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d{2})\b,?(.*)")
+# Wherever dates are written with dots, the day comes first.
+DOTTED_DATE = re.compile(r"\d{1,2}\. ?\d{1,2}\.")
 SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
 SPREADSHEET_DAYS = range(30_000, 80_000)
 ISO_FIX = "Write times as 2026-09-01 14:00:00 -0400, or export the file again and do not save it from a spreadsheet."
@@ -83,11 +85,12 @@ def _is_day_first(texts: Sequence[str]) -> bool:
     dates = {text: (int(found[1]), int(found[2])) for text in texts if (found := YEAR_LAST.match(_plain(text)))}
     if any(first > 12 for first, _ in dates.values()):
         return True
-    if not any(second > 12 for _, second in dates.values()):
-        for text, (first, second) in dates.items():
-            if first != second:
-                raise SpellingError(text, "is ambiguous: the date could be day-first or month-first", ISO_FIX)
-    return False
+    if any(second > 12 for _, second in dates.values()):
+        return False
+    for text, (first, second) in dates.items():
+        if first != second and not DOTTED_DATE.match(_plain(text)):
+            raise SpellingError(text, "is ambiguous: the date could be day-first or month-first", ISO_FIX)
+    return True
 
 
 def _time(text: str, is_day_first: bool) -> datetime:

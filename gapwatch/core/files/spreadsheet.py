@@ -1,29 +1,26 @@
 """The one reader of CSV files, as people and spreadsheets really save them."""
 
 import csv
-import gzip
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
+from difflib import get_close_matches
 from io import BufferedIOBase, TextIOWrapper
 from itertools import filterfalse, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
-import chardet
-
 from gapwatch.core.errors import UsageError
+from gapwatch.core.files.reading import GZIP_ERRORS, decompressed, detect_encoding
 from gapwatch.core.files.spellings import SpellingError, read_numbers, read_times
 
 T = TypeVar("T")
 
 SEPARATORS = ",;\t|"
-GZIP_MAGIC = b"\x1f\x8b"
 BLOCK_BYTES = 10**6
 # As much as chardet looks at.
 SAMPLE_BYTES = 200_000
@@ -45,6 +42,10 @@ LINES_BEFORE_HEADER = 50
 ROWS_AT_A_TIME = 5000
 # What spreadsheets add under the data: rules, and sums.
 DECORATION = re.compile(r"[\W_]*+((grand |sub)?totals?|sum)?[\W_]*+", re.IGNORECASE)
+
+
+class MissingColumnError(UsageError):
+    """A file lacks a column that is required of it."""
 
 
 @dataclass(frozen=True)
@@ -83,15 +84,24 @@ class Sheet:
         try:
             values = read([text for name in names for text in dict.fromkeys(self.texts(name)) if text])
         except SpellingError as error:
-            name = next(name for name in names if error.text in self.texts(name))
-            raise self.refusal(self.texts(name).index(error.text), name, error.problem, error.fix) from None
+            raise self.misspelling(names, error) from None
         return [list(map(values.get, self.texts(name))) for name in names]
 
+    def misspelling(self, names: Sequence[str], error: SpellingError) -> UsageError:
+        """The error for the first cell of these columns that holds the text at fault."""
+        name = next(name for name in names if error.text in self.texts(name))
+        return self.refusal(self.texts(name).index(error.text), name, error.problem, error.fix)
+
     def refusal(self, row: int, name: str, problem: str, fix: str) -> UsageError:
-        text = self.texts(name)[row]
-        # A long text has slipped in from another column, and may be a buyer's address.
-        shown = f" {text!r}" if 0 < len(text) <= 40 and "@" not in text else ""
+        """The error for one cell, naming its line."""
+        shown = quoted_cell(self.texts(name)[row])
         return UsageError(f"{self.path}, line {self.lines[row]}: {name}{shown} {problem}.", fix)
+
+
+def quoted_cell(text: str) -> str:
+    """A space and the cell's text for an error message, or nothing if it is not fit to show."""
+    # A long text has slipped in from another column, and may be a buyer's address.
+    return f" {text!r}" if 0 < len(text) <= 40 and "@" not in text else ""
 
 
 def is_in_repeated_hour(naive: datetime, zone: tzinfo) -> bool:
@@ -102,17 +112,19 @@ def is_in_repeated_hour(naive: datetime, zone: tzinfo) -> bool:
 def read_sheet(path: Path, layout: Layout) -> Sheet:
     try:
         with path.open("rb") as file:
-            raw = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
+            raw = decompressed(file)
             _refuse_if_large(path, layout, _blocks(raw, BLOCK_BYTES))
             # The first accent may come after any amount of plain text.
             telling = next(filterfalse(bytes.isascii, _blocks(raw, SAMPLE_BYTES)), None)
             sample = telling or next(_blocks(raw, SAMPLE_BYTES), b"")
-            encoding = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
+            encoding = detect_encoding(sample, ENCODINGS)
             if encoding is None:
-                raise UsageError(f"{path} is not a text file.", "Unzip it, or save the workbook as CSV.")
+                raise UsageError(
+                    f"Cannot read {path}: it is not a text file.", "Unzip it, or save the workbook as CSV."
+                )
             raw.seek(0)
-            return _read(path, layout, TextIOWrapper(raw, "utf-8" if encoding == "ascii" else encoding, "replace"))
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+            return _read(path, layout, TextIOWrapper(raw, encoding, "replace"))
+    except GZIP_ERRORS:
         raise UsageError(f"{path} is a damaged gzip file.", "Download or compress it again.") from None
     except OSError as error:
         raise UsageError(
@@ -145,6 +157,7 @@ def _key(heading: str) -> str:
 def _find_header(path: Path, layout: Layout, lines: Iterable[str]) -> tuple[int, str, list[str]]:
     """The header's line, separator and cells. Titles and a `sep=` line above it are passed over."""
     lacking = list(layout.required)
+    headings: list[str] = []
     for number, line in enumerate(islice(lines, LINES_BEFORE_HEADER), 1):
         for separator in SEPARATORS:
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
@@ -152,9 +165,11 @@ def _find_header(path: Path, layout: Layout, lines: Iterable[str]) -> tuple[int,
             lacking = min(lacking, [name for name in layout.required if _key(name) not in keys], key=len)
             if not lacking:
                 return number, separator, cells
-    raise UsageError(
+            headings += [cell for cell in cells if number == 1 and re.fullmatch(r"[\w ]{1,40}", cell)]
+    nearest = get_close_matches(lacking[0], headings, 1) if len(layout.required) == 1 else []
+    raise MissingColumnError(
         f"{path} has no header row with the column{'s' * (len(lacking) > 1)} {', '.join(lacking)}.",
-        f"Give {layout.what}.",
+        f"Did you mean {nearest[0]!r}?" if nearest else f"Give {layout.what}.",
     )
 
 
@@ -181,12 +196,13 @@ def _read(path: Path, layout: Layout, lines: Iterator[str]) -> Sheet:
 
 def _rows(
     sheet: Sheet, lines: Iterator[str], header_line: int, header: list[str], places: dict[str, int]
-) -> Iterator[tuple[str, ...]]:
+) -> Iterator[Sequence[str]]:
     """The wanted cells of each row of data, whose line is added to the sheet."""
     last_line = ""
     reader = csv.reader(((last_line := line) for line in lines), delimiter=sheet.separator, skipinitialspace=True)
-    pick, width = itemgetter(*places.values()), len(header)
-    time_place = next(iter(places.values()))
+    time_place, width = next(iter(places.values())), len(header)
+    # Given one place, itemgetter would return a cell and not a row.
+    pick = itemgetter(*places.values()) if len(places) > 1 else itemgetter(slice(time_place, time_place + 1))
     number = header_line + 1
     try:
         for row in reader:

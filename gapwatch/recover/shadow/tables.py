@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from tempfile import gettempdir
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError, NotFoundError
@@ -28,6 +28,8 @@ from gapwatch.warehouse.protocol import Query
 from gapwatch.warehouse.table import Table
 from gapwatch.warehouse.templates import render
 
+# Long enough for an ordinary run to end, and short enough that runs do not pile up behind one that hangs.
+LOCK_WAIT_SECONDS = 600
 DATASET_PREFIX = "analytics_recovered"
 LABELS = {FORMAT_LABEL: FORMAT_VERSION}
 LAST_CLICK = "session_traffic_source_last_click"
@@ -40,7 +42,12 @@ def one_at_a_time(entry: Property, progress: Progress) -> Iterator[None]:
     progress("Waiting for any other run", 0, None)
     try:
         lock = FileLock(Path(gettempdir(), f"gapwatch-recover-{sha256(whose.encode()).hexdigest()[:16]}.lock"))
-        held = lock.acquire()
+        held = lock.acquire(timeout=LOCK_WAIT_SECONDS)
+    except Timeout:
+        raise GapwatchError(
+            f"Another `recover` of {entry.name} is still running after {LOCK_WAIT_SECONDS:g} s, so nothing was done.",
+            "Run this again when it has ended.",
+        ) from None
     except OSError as error:
         raise GapwatchError(f"Cannot make a lock file: {error.strerror}.", "Set TMPDIR to a writable folder.") from None
     with held:

@@ -42,7 +42,7 @@ def examine(config: Config, entry: Property, now: datetime) -> FoundExport:
     listing = export.listing
     sampled = sorted({max(listing.days[-1] - back * DAY, listing.days[0]) for back in ZONE_SAMPLE_DAYS_BACK})
     zone = find_zone(
-        config, entry, lambda: export.read(sampled, lambda s: count_events(export.warehouse, s, (), now)), Memo()
+        config, entry, lambda: export.read(sampled, lambda s: count_events(export.warehouse, s, (), now)), Memo(), now
     )
     seen = discover(export)
     return FoundExport(

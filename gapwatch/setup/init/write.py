@@ -11,6 +11,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from gapwatch.config import load
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.files.writing import replacing
 from gapwatch.core.text import counted
 from gapwatch.setup.init.discover import FoundExport
 
@@ -77,11 +78,9 @@ def _from(folder: Path, path: Path) -> str:
 
 def _replace(path: Path, text: str) -> None:
     path = path.resolve()
-    draft = path.with_name(f"{path.name}.new")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(path.stat().st_mode if path.exists() else 0o666)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
     except OSError as error:
         raise GapwatchError(f"Cannot write {path}: {error.strerror}.", "Choose another place with --config.") from None

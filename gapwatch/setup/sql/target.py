@@ -31,7 +31,7 @@ class Target:
 
     @lazy
     def zone(self) -> tzinfo:
-        return zone_of(self.config, self.entry, self.export, near=self.now.date())
+        return zone_of(self.config, self.entry, self.export, self.now, near=self.now.date())
 
     @property
     def today(self) -> date:

@@ -20,7 +20,6 @@ EXPORT_FILE = re.compile(rf"(?P<stem>[^.]+(?:\.[\w-]+)*?){EXPORT_SUFFIX}", re.IG
 EVENTS_NAME = re.compile(r"events_(?:intraday_|fresh_)?\d{8}", re.IGNORECASE)
 # What may follow the table's name: -000000000001, _part2, .0, -a. Not a second date, which would be a range of days.
 PART = re.compile(r"(?![-_]20\d{6}$)(?:[-_.]?(?:(?:part|shard)[-_]?)?(?:\d++|[a-z]\b))*+", re.IGNORECASE)
-TABLE_FILE = re.compile(r"[^._].*\.(parquet|json|jsonl|ndjson|csv|tsv)(\.gz)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def dataset_at(path: Path) -> Dataset:
     return ExportFile(path) if path.is_file() else ExportFolder(path)
 
 
-def _entries(folder: Path) -> list[Path]:
+def visible_files(folder: Path) -> list[Path]:
     with reading(folder):
         if not folder.exists():
             raise NotFoundError(f"There is no file or folder at {folder}.", "Check the path.")
@@ -80,7 +79,7 @@ class ExportFolder:
         tables: dict[str, FileTable | View] = {}
         events: dict[str, list[Path]] = defaultdict(list)
         misnamed = {}
-        for path in _entries(self.path):
+        for path in visible_files(self.path):
             match = EVENTS_NAME.match(path.name)
             if path.name.endswith(VIEW_SUFFIX):
                 tables[path.name.removesuffix(VIEW_SUFFIX)] = View(FileVersion.at(path))
@@ -103,7 +102,7 @@ def _export_parts(folder: Path) -> list[Path]:
     """Files named as data, or numbered with no extension. Markers such as _SUCCESS are neither."""
     return [
         path
-        for path in _entries(folder)
+        for path in visible_files(folder)
         if not path.name.startswith("_") and (_stem(path) != path.name or re.fullmatch(r"[\w-]*\d", path.name))
     ]
 
@@ -142,26 +141,3 @@ class ExportFile:
             return f"{datetime.fromisoformat(event_date or ''):%Y%m%d}"
         except ValueError:
             raise unreadable(self.path, "some rows have no event_date such as 20260901", NOT_AN_EXPORT) from None
-
-
-@dataclass
-class SingleTable:
-    """A file, or every data file under a folder, as one table."""
-
-    path: Path
-    name: str
-
-    def tables(self) -> dict[str, FileTable]:
-        paths = [self.path] if self.path.is_file() else self._under(self.path)
-        if not paths:
-            raise NotFoundError(f"{self.path} has no Parquet, JSON or CSV files.", "Check the path.")
-        return {self.name: FileTable(tuple(map(FileVersion.at, paths)))}
-
-    def _under(self, folder: Path) -> list[Path]:
-        found = []
-        for path in _entries(folder):
-            if path.is_dir() and not path.is_symlink() and not path.name.startswith("_"):
-                found += self._under(path)
-            elif TABLE_FILE.fullmatch(path.name):
-                found.append(path)
-        return found

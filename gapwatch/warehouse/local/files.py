@@ -2,10 +2,8 @@
 
 import codecs
 import glob
-import gzip
 import shutil
 import tempfile
-import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,9 +16,11 @@ from pathlib import Path
 import ijson
 
 from gapwatch.core.errors import UsageError
+from gapwatch.core.files.reading import GZIP_ERRORS, UNICODE, decompressed, detect_encoding
 from gapwatch.warehouse.local.database import scratch_folder, string
 
 HEAD_BYTES = 2**20
+ENCODING_SAMPLE_BYTES = 1024
 EXPORT_AGAIN = "Export or download it again, or move it away."
 
 
@@ -31,6 +31,9 @@ class FileFormat(Enum):
     # CSV, if it is anything.
     OTHER = auto()
     EMPTY = auto()
+
+
+FORMAT_BY_START = {"": FileFormat.EMPTY, "{": FileFormat.JSON_LINES, "[": FileFormat.JSON_ARRAY}
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def unreadable(path: object, why: str, fix: str = EXPORT_AGAIN) -> UsageError:
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError):
+    except (*GZIP_ERRORS, UnicodeError):
         raise unreadable(path, "it is damaged or cut short") from None
     except OSError as error:
         raise unreadable(path, str(error.strerror).lower(), "Check the path and its permissions.") from None
@@ -89,35 +92,30 @@ def _content(file: FileVersion) -> FileContent:
 
 def _sniff(path: Path, shown_as: Path) -> FileContent:
     with path.open("rb") as raw:
-        is_gzipped = raw.peek(2).startswith(b"\x1f\x8b")
-        stream = gzip.GzipFile(fileobj=raw) if is_gzipped else raw
+        stream = decompressed(raw)
+        is_gzipped = stream is not raw
         head = stream.read(HEAD_BYTES)
         stream.seek(0)
         if head.startswith(b"PAR1"):
             return FileContent(FileFormat.PARQUET, False, _plain_copy(stream) if is_gzipped else path)
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return _sniff(_plain_copy(codecs.EncodedFile(stream, "utf-8", "utf-16")), shown_as)
-        head = head.removeprefix(codecs.BOM_UTF8).lstrip()
-        kind = {b"": FileFormat.EMPTY, b"{": FileFormat.JSON_LINES, b"[": FileFormat.JSON_ARRAY}.get(
-            head[:1], FileFormat.OTHER
-        )
+        encoding = detect_encoding(head[:ENCODING_SAMPLE_BYTES], UNICODE) or "utf-8"
+        start = head.decode(encoding, "replace").lstrip()[:1]
+        kind = FORMAT_BY_START.get(start, FileFormat.OTHER)
+        if kind in (FileFormat.EMPTY, FileFormat.OTHER):
+            return FileContent(kind, is_gzipped, path)
+        # DuckDB reads JSON in UTF-8 only.
+        if not encoding.startswith("utf-8"):
+            return _sniff(_plain_copy(codecs.EncodedFile(stream, "utf-8", encoding)), shown_as)
         # DuckDB takes an array that was cut after a comma for a whole one.
         if kind is FileFormat.JSON_ARRAY and not _tail(stream).rstrip().endswith(b"]"):
             raise unreadable(shown_as, "it is cut short")
-        # Excel saves a CSV in the Windows code page. Only its times are used, which read the same in all of them.
-        if kind is FileFormat.OTHER and path == shown_as and _is_legacy_text(head):
-            return FileContent(kind, False, _plain_copy(codecs.EncodedFile(stream, "utf-8", "latin-1")))
-        return FileContent(kind, is_gzipped, path, _first_keys(head))
+        return FileContent(kind, is_gzipped, path, _first_keys(head.removeprefix(codecs.BOM_UTF8)))
 
 
 def _plain_copy(stream: BufferedIOBase | codecs.StreamRecoder) -> Path:
     with tempfile.NamedTemporaryFile(dir=scratch_folder(), delete=False) as copy:
         shutil.copyfileobj(stream, copy)
     return Path(copy.name)
-
-
-def _is_legacy_text(head: bytes) -> bool:
-    return b"\0" not in head and "\ufffd" in head.decode(errors="replace")[:-1]
 
 
 def _tail(stream: BufferedIOBase) -> bytes:

@@ -15,7 +15,6 @@ from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.local.columns import NamesInQuery, columns_of, conformed, reader_columns
 from gapwatch.warehouse.local.database import Cursor, quoted, string
 from gapwatch.warehouse.local.files import FileFormat, FileVersion, unreadable
-from gapwatch.warehouse.local.text_types import select_text
 from gapwatch.warehouse.table import Column, Table
 
 LABELS_KEY = "gapwatch_labels"
@@ -40,15 +39,13 @@ class FileGroup:
         if self.kind is FileFormat.PARQUET:
             return f"read_parquet({self.sql_paths}, {options})"
         options += f", compression = '{'gzip' if self.files[0].content.is_gzipped else 'uncompressed'}'"
-        if self.kind is FileFormat.OTHER:
-            return f"read_csv({self.sql_paths}, header = true, {options})"
         layout = "array" if self.kind is FileFormat.JSON_ARRAY else "auto"
         return f"read_json({self.sql_paths}, format = '{layout}', records = true, {options})"
 
 
 @dataclass(frozen=True)
 class FileTable:
-    """A table with whatever columns its files have."""
+    """A table with whatever columns its Parquet files have."""
 
     files: tuple[FileVersion, ...]
 
@@ -90,9 +87,9 @@ class FileTable:
             return " UNION ALL BY NAME ".join(self._select(parts, cursor, used) for parts in self._parts())
 
     def _select(self, parts: FileGroup, cursor: Cursor, used: NamesInQuery) -> str:
-        if parts.kind is FileFormat.PARQUET:
-            return f"SELECT * FROM {parts.reader('union_by_name = true')}"
-        return select_text(cursor, parts.reader, is_csv=parts.kind is FileFormat.OTHER)
+        if parts.kind is not FileFormat.PARQUET:
+            raise unreadable(parts.files[0].path, "it is not Parquet")
+        return f"SELECT * FROM {parts.reader('union_by_name = true')}"
 
     def _parts(self) -> list[FileGroup]:
         """`bq extract` can leave some parts empty, but when all are, the download has failed."""

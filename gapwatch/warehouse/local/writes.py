@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.files.writing import replacing
 from gapwatch.warehouse.json_rows import write_rows
 from gapwatch.warehouse.local.columns import NamesInQuery, reader_columns
 from gapwatch.warehouse.local.database import scratch_folder, session, single_threaded, string
@@ -31,17 +31,6 @@ def writing(path: Path) -> Iterator[None]:
     except (OSError, duckdb.IOException) as error:
         why = getattr(error, "strerror", None) or "the write failed"
         raise GapwatchError(f"Cannot write {path}: {why}.", "Check the folder's permissions and free space.") from None
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    with writing(path):
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -67,8 +56,8 @@ def save_rows(
                 select = f"{old.select(cursor, NamesInQuery())} UNION ALL BY NAME {select}"
                 labels = old.labels(cursor) | dict(labels)
             metadata = f"{{{LABELS_KEY}: {string(json.dumps(dict(labels)))}}}"
-            options = f"FORMAT parquet, ROW_GROUP_SIZE {ROWS_PER_GROUP}, KV_METADATA {metadata}"
-            with _replacing(path) as draft, single_threaded(cursor):
+            options = f"FORMAT parquet, USE_TMP_FILE false, ROW_GROUP_SIZE {ROWS_PER_GROUP}, KV_METADATA {metadata}"
+            with replacing(path) as draft, single_threaded(cursor):
                 cursor.execute(f"COPY ({select}) TO {string(draft.absolute())} ({options})")
 
 
@@ -76,5 +65,6 @@ def save_view(table_file: Path, sql: str) -> None:
     """`table_file` is where a table of the same name would be."""
     if table_file.exists():
         raise GapwatchError(f"{table_file} is a table, not a view, so it is not replaced.", "Choose another name.")
-    with _replacing(table_file.with_suffix(VIEW_SUFFIX)) as draft:
+    path = table_file.with_suffix(VIEW_SUFFIX)
+    with writing(path), replacing(path) as draft:
         draft.write_text(f"{sql}\n", encoding="utf-8")
