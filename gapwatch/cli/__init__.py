@@ -1,1 +1,1 @@
-"""One module a command: parse, call a workflow, print, set the exit code."""
+"""The command line. Each module parses one command, calls its feature, prints and sets the exit code."""

@@ -36,8 +36,10 @@ EXIT_CLOSED_PIPE = 141
 
 
 class _Commands(TyperGroup):
+    """The top-level command, which turns gapwatch's errors into messages and exit codes."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """`--log-format` and `--config` may come before the command or after it."""
+        """Parse the arguments, letting `--log-format` and `--config` come before the command or after it."""
         log_format, args = _take(args, "--log-format")
         config, args = _take(args, "--config", "-c") if args and args[0].startswith("-") else ([], args)
         return super().parse_args(ctx, [*log_format, *args, *config])
@@ -57,7 +59,7 @@ class _Commands(TyperGroup):
 
 
 def _take(args: list[str], *names: str) -> tuple[list[str], list[str]]:
-    """An option with its value, and the other arguments."""
+    """Split the arguments into one option with its value, and all the others."""
     for start, arg in enumerate(args):
         if arg == "--":
             break

@@ -26,12 +26,12 @@ def run(
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """Find the missing orders and, once approved, send them. Run it hourly."""
-    from gapwatch.fill.controls import filling
+    from gapwatch.fill.controls import properties_to_fill
     from gapwatch.fill.output import log_troubles, print_run, run_document
     from gapwatch.fill.run import run_all
 
     config = options.load_config(config_file)
-    entries = filling(config, names)
+    entries = properties_to_fill(config, names)
     with output.progress("Looking for missing orders") as progress:
         runs, is_whole = run_all(config, entries, datetime.now(UTC), output.remarks(output_format), progress)
     if output_format is Format.JSON:
@@ -65,7 +65,9 @@ def approve(
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
-        report = controls.approve(config, controls.filling_one(config, name), datetime.now(UTC), first_use=first_use)
+        report = controls.approve(
+            config, controls.property_to_fill(config, name), datetime.now(UTC), first_use=first_use
+        )
     if output_format is Format.JSON:
         output.print_json(approval_document(report))
     else:
@@ -84,7 +86,7 @@ def pause(
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
-        report = controls.pause(config, controls.filling_one(config, name), datetime.now(UTC))
+        report = controls.pause(config, controls.property_to_fill(config, name), datetime.now(UTC))
     report_mode(report, output_format)
 
 
@@ -100,7 +102,7 @@ def resume(
 
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
-        report = controls.resume(config, controls.filling_one(config, name), datetime.now(UTC))
+        report = controls.resume(config, controls.property_to_fill(config, name), datetime.now(UTC))
     report_mode(report, output_format)
 
 
@@ -126,7 +128,7 @@ def history(
     from gapwatch.fill.output import report_history
 
     config = options.load_config(config_file)
-    report = controls.read(config, controls.filling_one(config, name), datetime.now(UTC))
+    report = controls.read(config, controls.property_to_fill(config, name), datetime.now(UTC))
     report_history(report, report.only(statuses or list(EntryStatus), start, end), output_format)
 
 
@@ -144,7 +146,7 @@ def status(
     from gapwatch.fill.output import report_order, report_status
 
     config = options.load_config(config_file)
-    entry, now = controls.filling_one(config, name), datetime.now(UTC)
+    entry, now = controls.property_to_fill(config, name), datetime.now(UTC)
     if order is None:
         report_status(controls.read(config, entry, now), output_format)
     else:

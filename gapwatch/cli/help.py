@@ -7,6 +7,8 @@ from typer.core import TyperCommand
 
 
 class _Command(TyperCommand):
+    """A command whose help has this layout."""
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
 

@@ -1,6 +1,6 @@
 """Options that mean the same in every command.
 
-Command modules import workflows inside their functions, so that `--help` loads nothing heavy.
+Command modules import their features inside their functions, so that `--help` loads nothing heavy.
 """
 
 import os

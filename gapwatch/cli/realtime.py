@@ -94,7 +94,7 @@ def _parse_day(text: str) -> date:
 
 
 def _watch(first: "DayReport", refresh: Callable[[], "DayReport"]) -> None:
-    """It stops by itself, so that a forgotten terminal runs up no bill."""
+    """Refresh the report for an hour. It stops by itself, so that a forgotten terminal runs up no bill."""
     from gapwatch.realtime.output import priced
 
     spent, failed, stop_at = first.cost, False, first.at + WATCH_FOR

@@ -10,7 +10,10 @@ from gapwatch.core.verdict import Severity
 
 
 def _mention_target(text: str) -> str:
-    """Takes the forms that people copy from Slack too: @here, <!here>, <!subteam^S0123|@team>, <@U0123>."""
+    """The ID or keyword that a Slack mention names.
+
+    Takes the forms that people copy from Slack too: @here, <!here>, <!subteam^S0123|@team>, <@U0123>.
+    """
     match = re.fullmatch(r"<?[@!]?(?:subteam\^)?((?i:here|channel)|[SUW][A-Z0-9]{2,})(?:\|[^>]*)?>?", text)
     if not match:
         raise ValueError("must be `here`, `channel`, or an ID such as S0123ABCD: Slack cannot mention a group by name")
@@ -18,6 +21,8 @@ def _mention_target(text: str) -> str:
 
 
 class Destination(Section):
+    """The settings that every kind of alert destination has."""
+
     min_severity: Annotated[Severity, AnyCase] = Field(Severity.WARNING, description="`critical` leaves out warnings.")
 
     @property
@@ -30,6 +35,8 @@ class Destination(Section):
 
 
 class Slack(Destination):
+    """A Slack channel, reached by a webhook or by a bot."""
+
     webhook_url: SecretUrl | None = Field(None, description="An incoming webhook.")
     token: Secret | None = Field(None, description="A bot token, which adds threads and charts.")
     channel: str | None = Field(None, min_length=1, description="The channel that the bot posts in: its name or ID.")
@@ -55,11 +62,13 @@ class Slack(Destination):
 
 
 class Webhook(Destination):
+    """A URL that receives alerts as JSON."""
+
     url: SecretUrl = Field(description="Receives each alert as JSON.")
 
 
 class Destinations(Section):
-    """At the top level they hear of every entry, and in an entry, of that one.
+    """A set of alert destinations. At the top level they hear of every entry, and in an entry, of that one.
 
     Each key is a kind of destination, and names the module in `alerts/destinations` whose `connect` gives its Sender.
     """

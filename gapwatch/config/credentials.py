@@ -17,7 +17,7 @@ _lookup = Lock()
 
 
 def google_credentials(endpoint: str, key_file: Path | None, scope: str = CLOUD_SCOPE) -> "Credentials":
-    """The key file's, else the default lookup's. A loopback endpoint gets none, and no lookup is made."""
+    """Credentials from the key file, else from Google's default lookup. A loopback endpoint gets none."""
     from google.auth.credentials import AnonymousCredentials
 
     if is_loopback(endpoint):

@@ -1,4 +1,4 @@
-"""All the tuning that the detector has."""
+"""The settings that tune the detector."""
 
 from enum import StrEnum
 from typing import Self
@@ -9,12 +9,16 @@ from gapwatch.config.section import Section
 
 
 class Sensitivity(StrEnum):
+    """How readily the detector alerts."""
+
     LOW = "low"
     NORMAL = "normal"
     HIGH = "high"
 
 
 class FixedRule(Section):
+    """A user's own lower limit on an hour's events."""
+
     event: str | None = Field(None, description="The event that the rule is about; all events if left out.")
     min_per_hour: int | None = Field(None, gt=0, description="Alert when an hour has fewer.")
     min_percent_of_median: float | None = Field(

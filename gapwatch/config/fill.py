@@ -1,4 +1,4 @@
-"""Sending missed orders to GA4."""
+"""The settings of `fill`, which sends missed orders to GA4."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -23,6 +23,8 @@ IN_APP_CHANNELS = (
 
 
 class Renewals(StrEnum):
+    """Whether a subscription's renewals are sent, and as which user."""
+
     SEPARATE_USER = "separate_user"
     FIRST_CUSTOMER = "first_customer"
     OFF = "off"
@@ -38,6 +40,8 @@ Names = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore]
 
 
 class Fill(Section):
+    """A property's `fill` section."""
+
     api_secret: Secret = Field(description="The data stream's Measurement Protocol secret.")
     consent_attribute: str = Field("analytics_consent", description="The order attribute holding granted or denied.")
     consent_countries: Annotated[tuple[Annotated[str, AfterValidator(_country_code)], ...], OneOrMore] = Field(

@@ -1,4 +1,4 @@
-"""From a YAML file, or from command-line options, to a Config."""
+"""Building a Config from a YAML file, or from command-line options."""
 
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def _refuse_if_huge(raw: Any, path: Path) -> None:
-    """YAML's aliases let a few lines stand for billions of values."""
+    """Refuse a config with too many values: YAML's aliases let a few lines stand for billions."""
     pending = [raw]
     for _ in range(MAX_CONFIG_VALUES):
         if not pending:
@@ -65,7 +65,10 @@ def export_entry(dataset: str | None = None, path: Path | None = None) -> dict[s
 
 
 def validate(raw: Any, folder: Path, origin: str) -> Config:
-    """Relative paths start at `folder`. `origin` names the source in errors."""
+    """Turn parsed YAML into a Config, or raise its first mistake.
+
+    Relative paths start at `folder`. `origin` names the source in errors.
+    """
     try:
         return Config.model_validate({} if raw is None else raw, context={"folder": folder})
     except ValidationError as error:
@@ -80,7 +83,7 @@ def validate(raw: Any, folder: Path, origin: str) -> Config:
 
 
 def _place(raw: Any, location: tuple[int | str, ...]) -> str:
-    """Such as properties[acme].slack: people know entries by name, not by number."""
+    """Where an error is, such as properties[acme].slack: people know entries by name, not by number."""
     place = ""
     for step in location:
         if isinstance(step, str):

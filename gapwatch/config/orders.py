@@ -11,7 +11,7 @@ SHOP = re.compile(r"(?:https?://)?(?:admin\.shopify\.com/store/)?([a-z0-9][a-z0-
 
 
 def _shop_domain(text: str) -> str:
-    """The token goes to this host, so nothing but a shop's own will do."""
+    """The shop's myshopify.com address. The token goes to this host, so no other will do."""
     if not (match := SHOP.fullmatch(text.lower())):
         raise ValueError("must be the shop's myshopify.com address, such as acme.myshopify.com")
     return f"{match[1]}.myshopify.com"
@@ -22,6 +22,8 @@ AttributeNames = Annotated[tuple[str, ...], OneOrMore]
 
 
 class Shopify(Section):
+    """A shop on Shopify's Admin API, and its credentials."""
+
     shop: Annotated[str, AfterValidator(_shop_domain)] = Field(description="Such as `acme.myshopify.com`.")
     token: Secret | None = Field(None, description="A static Admin API token.")
     client_id: str | None = Field(None, description="With `client_secret`, in place of `token`.")
@@ -35,11 +37,15 @@ class Shopify(Section):
 
 
 class Attributes(Section):
+    """The names of the order attributes in which a shop keeps GA's identifiers."""
+
     client_id: AttributeNames = Field((), description="Attributes that hold the client ID or the `_ga` cookie.")
     session_id: AttributeNames = Field((), description="Attributes that hold the session ID or the session cookie.")
 
 
 class Columns(Section):
+    """Which column of an orders table holds each fact."""
+
     id: ColumnPath | None = Field(None, description="Shopify's order ID.")
     name: ColumnPath | None = Field(None, description="Such as `#1001`. The table needs this or `id`.")
     number: ColumnPath | None = Field(None, description="Such as 1001; by default, the digits of the name.")
@@ -62,6 +68,8 @@ class Columns(Section):
 
 
 class Orders(Section):
+    """A property's `orders` section."""
+
     csv: FilePath | None = Field(None, description="The Shopify admin's orders export.")
     shopify: Shopify | None = Field(None, description="The Shopify Admin API.")
     table: TableId | None = Field(None, description="A BigQuery table of orders.")

@@ -13,6 +13,8 @@ TableName = Annotated[str, Field(pattern=r"^\w{1,200}$")]
 
 
 class Sgtm(Section):
+    """A property's `sgtm` section: where server-side GTM's logs are."""
+
     file: FilePath | None = Field(None, description="Log entries, as a JSON array or JSON Lines, gzipped or not.")
     table: Annotated[tuple[SinkId, ...], OneOrMore] = Field(
         (), description="A BigQuery log sink's table, or a list of them. For daily tables, leave out the date."
@@ -29,6 +31,8 @@ class Sgtm(Section):
 
 
 class Recover(Section):
+    """A property's `recover` section: the tables and the view that it writes."""
+
     dataset: str | None = Field(
         None,
         pattern=r"^([\w.:-]+\.)?\w+$",

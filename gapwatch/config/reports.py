@@ -1,4 +1,4 @@
-"""The real-time report and the incident report."""
+"""The settings of the real-time report and the incident report."""
 
 import re
 from typing import Annotated, Any
@@ -26,7 +26,7 @@ COLUMN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,99}")
 
 
 def _by_column(events: Any) -> Any:
-    """An event that is only listed gets a column of its own name."""
+    """The events to count, by column. One that is only listed gets a column of its own name."""
     if isinstance(events, dict):
         return events
     entries = events if isinstance(events, list) else [events]
@@ -36,6 +36,8 @@ def _by_column(events: Any) -> Any:
 
 
 class Realtime(Section):
+    """A property's `realtime` section: more events to count, and where the table goes."""
+
     events: Annotated[dict[str, str], BeforeValidator(_by_column)] = Field(
         {}, max_length=50, description="More events to count: a list of names, or `column: event` pairs."
     )
@@ -63,6 +65,8 @@ class Realtime(Section):
 
 
 class Reports(Section):
+    """An entry's `reports` section: the user's own templates for the texts to a client."""
+
     first_notice: FilePath | None = Field(None, description="A Jinja template that replaces the first notice.")
     update: FilePath | None = Field(None, description="A Jinja template that replaces the update.")
     final_summary: FilePath | None = Field(None, description="A Jinja template that replaces the final summary.")

@@ -19,6 +19,8 @@ NO_STATE = ":memory:"
 
 
 class Endpoints(Section):
+    """The base URL of each outside service."""
+
     bigquery: BaseUrl = Field("https://bigquery.googleapis.com", description="BigQuery.")
     analytics_data: BaseUrl = Field("https://analyticsdata.googleapis.com", description="GA4's Data and Realtime APIs.")
     analytics_admin: BaseUrl = Field("https://analyticsadmin.googleapis.com", description="GA4's Admin API.")
@@ -43,6 +45,8 @@ def _state_location(state: str, info: ValidationInfo) -> str:
 
 
 class Config(Destinations):
+    """The whole config file."""
+
     state: Annotated[str, AfterValidator(_state_location)] = Field(
         "gapwatch.db", validate_default=True, description="A SQLite file, or `gs://bucket/prefix`."
     )
@@ -79,7 +83,7 @@ class Config(Destinations):
         return self
 
     def without_state(self) -> Self:
-        """For a run with no config file, which must leave nothing behind."""
+        """A copy that keeps no state, for a run with no config file, which must leave nothing behind."""
         return self.model_copy(update={"state": NO_STATE})
 
     @property

@@ -20,6 +20,8 @@ MINIMUM_BYTES_BILLED = 10 * 2**20
 
 
 class Watched(Destinations):
+    """The settings that a GA4 property and a table share."""
+
     name: str = Field(min_length=1, max_length=80, description="The name in alerts and on the command line.")
     path: FilePath | None = Field(None, description="Local files, in place of BigQuery.")
     timezone: ZoneName | None = Field(None, description="An IANA name. Left out, it is worked out; for a table, UTC.")
@@ -42,6 +44,8 @@ class Watched(Destinations):
 
 
 class Property(Watched):
+    """An entry of `properties`: a GA4 property and its export."""
+
     dataset: DatasetId | None = Field(None, description="The export, as `project.analytics_123456789`.")
     property_id: str | None = Field(None, pattern=r"^\d+$", description="By default, from the dataset's name.")
     measurement_id: str | None = Field(None, pattern=r"^G-[A-Z0-9]+$", description="The web stream's `G-` ID.")
@@ -84,6 +88,8 @@ class Property(Watched):
 
 
 class WatchedTable(Watched):
+    """An entry of `tables`: any table that should keep filling."""
+
     table: TableId | None = Field(None, description="The table, as `project.dataset.table`.")
     time_column: str = Field(pattern=r"^[A-Za-z_]\w*$", description="A TIMESTAMP, DATETIME or DATE column.")
 

@@ -1,4 +1,4 @@
-"""Many entries at once, under one deadline."""
+"""Running a job for many entries of the config at once, under one deadline."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +23,7 @@ PATIENCE_SECONDS = 10.0
 def in_waves(
     items: Sequence[T], work: Callable[[T], R], deadline: timedelta, progress: Progress = unreported
 ) -> Iterator[dict[int, R | GapwatchError]]:
-    """Each item's result or failure, by its position. They come in one wave, unless some items are slow.
+    """Yield each item's result or failure, by its position: all in one batch, unless some items are slow.
 
     The threads are daemons, since a pool would wait at exit for one that hangs.
     """

@@ -33,7 +33,7 @@ def _backoff(error: BaseException) -> bool | float:
 
 
 def retrying(attempts: int) -> stamina.BoundRetryingCaller:
-    """Calls a function again when it raises TransientError."""
+    """A caller that tries a function again when it raises TransientError."""
     return stamina.RetryingCaller(attempts=attempts, timeout=None).on(_backoff)
 
 
@@ -46,7 +46,7 @@ def request(
     timeout: float = TIMEOUT_SECONDS,
     **options: Any,
 ) -> requests.Response:
-    """One attempt. No answer, a 429 or a 5xx raises TransientError; any other reply is returned."""
+    """Make one HTTP request. No answer, a 429 or a 5xx raises TransientError; any other reply is returned."""
     subject = service[0].upper() + service[1:]
     send = partial((session or requests).request, method, url, timeout=timeout, allow_redirects=False, **options)
     try:

@@ -19,11 +19,15 @@ log = logging.getLogger("gapwatch")
 
 
 class LogFormat(StrEnum):
+    """How lines on stderr are written."""
+
     TEXT = "text"
     JSON = "json"
 
 
 class _Stderr(logging.Handler):
+    """A logging handler that writes to stderr, above any progress bar."""
+
     def __init__(self, log_format: LogFormat) -> None:
         super().__init__()
         self.log_format = log_format

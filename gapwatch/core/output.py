@@ -30,23 +30,27 @@ PIPED_TABLE_WIDTH = 1000
 
 
 class Format(StrEnum):
+    """The choices of `--format` for most commands."""
+
     TABLE = "table"
     JSON = "json"
 
 
 class RowsFormat(StrEnum):
+    """The choices of `--format` for a command whose result is rows."""
+
     TABLE = "table"
     JSON = "json"
     CSV = "csv"
 
 
 def say(text: str = "", style: str = "") -> None:
-    """One paragraph of the result."""
+    """Print one paragraph of the result."""
     terminal.write_prose(text, sys.stdout, style)
 
 
 def remarks(output_format: str) -> Callable[[str], None]:
-    """Prints what is said beside the result: on stderr, where stdout is for a program to read."""
+    """The function that prints remarks beside the result: to stderr, when stdout is for a program to read."""
     return say if output_format in ("table", "html") else log.warning
 
 
@@ -60,7 +64,10 @@ def draw(*parts: "RenderableType", width: int | None = None) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Iterable[str] = ()) -> None:
-    """`right` names the columns that hold numbers. A column with nothing in it is left out."""
+    """Print a table that fits the terminal.
+
+    `right` names the columns that hold numbers. A column with nothing in it is left out.
+    """
     from rich import box
     from rich.table import Table
 
@@ -91,7 +98,10 @@ def _json_value(value: object) -> str:
 
 
 def print_json(document: object) -> None:
-    """Times become ISO 8601, and money a decimal string. A pipe gets one line, which is several times quicker."""
+    """Print the result as one JSON document.
+
+    Times become ISO 8601, and money a decimal string. A pipe gets one line, which is several times quicker.
+    """
     text = json.dumps(document, default=_json_value, allow_nan=False, indent=2 if sys.stdout.isatty() else None)
     terminal.write(text, sys.stdout)
 

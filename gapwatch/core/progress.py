@@ -7,4 +7,4 @@ Progress = Callable[[str, int, int | None], None]
 
 
 def unreported(step: str, done: int, total: int | None) -> None:
-    """For callers with nobody to tell."""
+    """A Progress that does nothing, for callers with nobody to tell."""

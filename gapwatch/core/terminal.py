@@ -29,7 +29,7 @@ _bars: "list[Bar]" = []
 
 
 def accept_any_text() -> None:
-    """A terminal that is not UTF-8 gets the nearest signs that it has."""
+    """Make a terminal that is not UTF-8 show the nearest signs that it has, and never fail."""
     codecs.register_error("nearest", _nearest)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -44,7 +44,7 @@ def _nearest(error: UnicodeError) -> tuple[str, int]:
 
 
 def console(stream: TextIO | None = None, width: int | None = None) -> "Console":
-    """Markup is off, so that names stay text: style with `rich.text.Text`."""
+    """A Rich console. Markup is off, so that names stay text: style with `rich.text.Text`."""
     from rich.console import Console
 
     return Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
@@ -55,7 +55,10 @@ def prose_width() -> int:
 
 
 def wrapped(text: str, width: int) -> str:
-    """A command in backticks, a path or a URL is never broken, so that it can be copied."""
+    """The text, wrapped to the width.
+
+    A command in backticks, a path or a URL is never broken, so that it can be copied.
+    """
     lines = []
     for line in COMMAND.sub(lambda command: command[0].replace(" ", "\0"), text).split("\n"):
         indent = line[: len(line) - len(line.lstrip(" "))]
@@ -66,7 +69,7 @@ def wrapped(text: str, width: int) -> str:
 
 
 def write(text: str, stream: TextIO) -> None:
-    """From any thread, and above the progress bar if there is one."""
+    """Print a line from any thread, above the progress bar if there is one."""
     with _writing, ExitStack() as afterwards:
         for bar in _bars:
             bar.stop()
@@ -75,7 +78,7 @@ def write(text: str, stream: TextIO) -> None:
 
 
 def write_prose(text: str, stream: TextIO, style: str = "") -> None:
-    """Wrapped and styled on a terminal, and left whole in a pipe."""
+    """Print a paragraph: wrapped and styled on a terminal, and left whole in a pipe."""
     text = printable(text)
     if stream.isatty():
         from rich.text import Text
@@ -90,7 +93,7 @@ def write_prose(text: str, stream: TextIO, style: str = "") -> None:
 
 @contextmanager
 def progress(title: str) -> Iterator[Progress]:
-    """A spinner that becomes a bar once the work reports its size. Shown on a terminal only."""
+    """Show a spinner that becomes a bar once the work reports its size. On a terminal only."""
     if not sys.stderr.isatty():
         yield unreported
         return

@@ -23,7 +23,7 @@ def printable(text: str) -> str:
 
 
 def spreadsheet_cell(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay numbers."""
+    """A value that is safe in a CSV: text that a spreadsheet would run as a formula gets an apostrophe."""
     if isinstance(value, str) and (value.startswith(FORMULA_STARTS) or value.lstrip().startswith(FORMULA_STARTS)):
         return f"'{value}"
     if isinstance(value, bool):
@@ -41,12 +41,12 @@ def money(amount: Decimal, currency: str | None) -> str:
 
 
 def joined(names: Sequence[str]) -> str:
-    """Such as "a, b and c"."""
+    """Names as a list in words, such as "a, b and c"."""
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def revenue_text(amounts: Mapping[str, Decimal]) -> str:
-    """Currencies are never added together."""
+    """An amount in each currency, in words. Currencies are never added together."""
     return joined([money(amount, currency) for currency, amount in sorted(amounts.items())])
 
 
@@ -58,7 +58,7 @@ def size(byte_count: float) -> str:
 
 
 def length(span: timedelta) -> str:
-    """Such as "45 min", "3 h 30 min" or "2 days 4 h"."""
+    """A length of time in words, such as "45 min", "3 h 30 min" or "2 days 4 h"."""
     hours, minutes = divmod(max(round(span.total_seconds() / 60), 0), 60)
     if hours >= 48:
         return f"{hours // 24} days {hours % 24} h".removesuffix(" 0 h")
@@ -66,7 +66,7 @@ def length(span: timedelta) -> str:
 
 
 def local_time(moment: datetime, zone: tzinfo, today: datetime | None = None) -> str:
-    """Such as "Tue 1 Sep 14:00 EDT". The date is left out when it is the same as `today`'s."""
+    """A moment in words, such as "Tue 1 Sep 14:00 EDT". The date is left out when it is `today`'s."""
     local = moment.astimezone(zone)
     if today and today.astimezone(zone).date() == local.date():
         return f"{local:%H:%M %Z}"
@@ -74,5 +74,5 @@ def local_time(moment: datetime, zone: tzinfo, today: datetime | None = None) ->
 
 
 def short_time(moment: datetime, zone: tzinfo) -> str:
-    """Such as "1 Sep 14:00", for a table's rows."""
+    """A moment for a table's rows, such as "1 Sep 14:00"."""
     return f"{moment.astimezone(zone):%d %b %H:%M}".lstrip("0")

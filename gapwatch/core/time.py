@@ -16,7 +16,7 @@ YEARS = range(1971, 2200)
 
 @dataclass(frozen=True)
 class Window:
-    """From `start`, inclusive, to `end`, exclusive."""
+    """A span of time, from `start`, inclusive, to `end`, exclusive."""
 
     start: datetime
     end: datetime
@@ -66,7 +66,7 @@ def to_micros(moment: datetime) -> int:
 
 
 def parse_time(text: str, zone: tzinfo) -> datetime:
-    """An ISO 8601 time, in UTC. One with no offset is in `zone`, and a bare date is its midnight."""
+    """Read an ISO 8601 time, as UTC. One with no offset is in `zone`, and a bare date is its midnight."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
     except ValueError:
@@ -77,7 +77,7 @@ def parse_time(text: str, zone: tzinfo) -> datetime:
 
 
 def parse_duration(text: str) -> timedelta:
-    """A length of time such as 30m, 2h or 1d12h."""
+    """Read a length of time such as 30m, 2h or 1d12h."""
     import durationpy
 
     try:
@@ -90,7 +90,7 @@ def parse_duration(text: str) -> timedelta:
 
 
 def parse_zone(name: str) -> tzinfo:
-    """An IANA zone in any letter case, or a fixed offset as `str(timezone(...))` spells it: UTC-05:00."""
+    """Read an IANA zone in any letter case, or a fixed offset as `str(timezone(...))` spells it: UTC-05:00."""
     name = name.strip()
     try:
         if name[:4].upper() in ("UTC+", "UTC-"):

@@ -29,6 +29,8 @@ SALES = """event_timestamp, ecommerce.transaction_id, ecommerce.purchase_revenue
 
 @dataclass(frozen=True)
 class Sale:
+    """One sale of the made-up shop."""
+
     at: datetime
     number: str
     subtotal: float
@@ -47,7 +49,7 @@ def sales(shop: Shop, window: Window) -> Iterator[Sale]:
 
 
 def write_orders(path: Path, shop: Shop, window: Window) -> None:
-    """As Shopify's admin exports them, with the attributes that the theme snippet stores."""
+    """Write the shop's orders as Shopify's admin exports them, with the attributes of the theme snippet."""
     rows = [
         {
             "Name": f"#{sale.number}",
@@ -82,7 +84,7 @@ def _attributes(sale: Sale) -> str:
 
 
 def write_log(path: Path, shop: Shop, window: Window) -> None:
-    """The purchases' request log entries. A big basket's hit goes in the request's body, which the log leaves out."""
+    """Write the purchases' request log. A big basket's hit goes in the request's body, which the log leaves out."""
     with path.open("w", encoding="utf-8") as file:
         for sale in sales(shop, window):
             hit = {"v": 2, "tid": MEASUREMENT_ID, "cid": sale.client_id, "sid": sale.session_id, "cu": "USD"}

@@ -40,6 +40,8 @@ LEFT_BY_LAST_RUN = ("export", "analytics_recovered_123456789", "gapwatch.db*")
 
 @dataclass(frozen=True)
 class Scenario:
+    """The demo as set up: its folder, config and shop, and when the outage is."""
+
     folder: Path
     config: Config
     shop: Shop

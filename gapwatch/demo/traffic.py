@@ -27,6 +27,8 @@ DAY_NOISE, HOUR_NOISE, BUCKET_NOISE = 0.06, 0.05, 0.07
 
 @dataclass(frozen=True)
 class Traffic:
+    """A generator of event counts for any day."""
+
     zone: tzinfo
     events_per_day: float = 20_000
     seed: int = 0
@@ -34,7 +36,7 @@ class Traffic:
     platforms: dict[str, float] = field(default_factory=lambda: {"WEB": 1.0})
 
     def counts(self, day: date) -> NDArray[np.int64]:
-        """By event, platform and bucket from local midnight. The same day always gives the same counts."""
+        """The day's counts by event, platform and bucket from local midnight. A day always gives the same."""
         random = np.random.default_rng([self.seed, day.toordinal()])
         window = Window.of_day(day, self.zone)
         starts = (window.start + BUCKET * index for index in range((window.end - window.start) // BUCKET))

@@ -23,6 +23,8 @@ Row = list[Any]
 
 @dataclass
 class CachedPurchases:
+    """Reads an export's purchases and refunds through the cache."""
+
     export: Export
     memo: Memo
     today: date
@@ -30,7 +32,7 @@ class CachedPurchases:
     _rows: dict[str, list[Row]] = field(default_factory=dict)
 
     def of(self, days: Iterable[date], only: Set[str] | None = None) -> list[Purchase]:
-        """`only` keeps the events that have one of these transaction IDs."""
+        """The days' purchases and refunds. `only` keeps those that have one of these transaction IDs."""
         rows = self.export.read(days, self._read)
         return [_purchase(*row) for row in rows if only is None or not only.isdisjoint(row[0])]
 

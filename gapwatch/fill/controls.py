@@ -1,4 +1,4 @@
-"""Everything that needs only the ledger: approving, pausing, resuming and looking."""
+"""The `fill` commands that need only the ledger: approve, pause, resume, history and status."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -20,7 +20,7 @@ from gapwatch.state.store import open_store, read_store
 
 @dataclass(frozen=True)
 class LedgerReport:
-    """A property's ledger as it stands."""
+    """A property's ledger as it stands, ready to print."""
 
     name: str
     state: FillState
@@ -35,13 +35,13 @@ class LedgerReport:
         return cls(entry.name, ledger.state, zone, [each.aged(now) for each in entries], rate)
 
     def only(self, statuses: Collection[EntryStatus], start: str | None, end: str | None) -> list[LedgerEntry]:
-        """`start` and `end` are as the user typed them."""
+        """The entries with one of these statuses, between `start` and `end` as the user typed them."""
         window = Window.parse(start or "1971-01-01", end or "2199-01-01", self.zone)
         return [entry for entry in self.entries if entry.status in statuses and entry.at in window]
 
     @property
     def why(self) -> Why:
-        """Why it is in its mode."""
+        """Why `fill` is in its present mode."""
         if self.state.mode is Mode.DRY_RUN:
             return Why(FillReason.NOT_APPROVED)
         return self.state.paused_because or Why(FillReason.APPROVED)
@@ -66,11 +66,11 @@ class LedgerReport:
 
 
 def revenue(entries: Iterable[LedgerEntry]) -> dict[str, Decimal]:
-    """Of the purchases among them, by currency."""
+    """The value of the purchases among the entries, by currency."""
     return by_currency((entry.currency, entry.value) for entry in entries if entry.kind is EntryKind.PURCHASE)
 
 
-def filling(config: Config, names: list[str] | None) -> list[Property]:
+def properties_to_fill(config: Config, names: list[str] | None) -> list[Property]:
     """The named properties, or all that have `fill`."""
     chosen = select(config.properties, names) if names else [entry for entry in config.properties if entry.has("fill")]
     if not chosen:
@@ -81,8 +81,8 @@ def filling(config: Config, names: list[str] | None) -> list[Property]:
     return chosen
 
 
-def filling_one(config: Config, name: str | None) -> Property:
-    return select_one(filling(config, [name] if name else None), name)
+def property_to_fill(config: Config, name: str | None) -> Property:
+    return select_one(properties_to_fill(config, [name] if name else None), name)
 
 
 def settings_of(entry: Property) -> Fill:
@@ -112,7 +112,7 @@ def pause(config: Config, entry: Property, now: datetime) -> LedgerReport:
 
 
 def resume(config: Config, entry: Property, now: datetime) -> LedgerReport:
-    """Back to the mode before the pause, which may be the dry run."""
+    """End a pause, and go back to the mode before it, which may be the dry run."""
     with open_store(config) as store:
         ledger = Ledger.open(store.db, entry, now)
         if ledger.state.paused_because:

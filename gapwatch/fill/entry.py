@@ -18,12 +18,16 @@ OLDEST = 70 * HOUR
 
 
 class Mode(StrEnum):
+    """Whether `fill` sends anything for a property."""
+
     DRY_RUN = "dry_run"
     SENDING = "sending"
     PAUSED = "paused"
 
 
 class EntryKind(StrEnum):
+    """What happened to the order."""
+
     PURCHASE = "purchase"
     REFUND = "refund"
     CANCELLATION = "cancellation"
@@ -34,6 +38,8 @@ class EntryKind(StrEnum):
 
 
 class EntryStatus(StrEnum):
+    """What was done about an entry."""
+
     PLANNED = "planned"
     SENT = "sent"
     SKIPPED = "skipped"
@@ -52,6 +58,8 @@ class Delivery(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class OrderKey:
+    """What the ledger knows an order by."""
+
     id: str | None
     name: str
     created_at: datetime
@@ -124,7 +132,7 @@ class LedgerEntry:
         return replace(self.because(why), status=EntryStatus.SKIPPED, aliases=())
 
     def aged(self, now: datetime) -> "LedgerEntry":
-        """A planned entry is skipped once it is too old to send."""
+        """The entry as of `now`: a planned one is skipped once it is too old to send."""
         return (
             self.skipped(Why(FillReason.TOO_OLD))
             if self.status is EntryStatus.PLANNED and now - self.at > OLDEST

@@ -36,7 +36,7 @@ ENOUGH_TO_LEARN = 10
 
 @dataclass(frozen=True)
 class SendLookup:
-    """The export's events that bear on the sends that are due to be looked for."""
+    """What was read from the export to find out whether earlier sends arrived."""
 
     entry_ids: Set[int | None]
     events: list[Purchase]
@@ -45,6 +45,8 @@ class SendLookup:
 
 @dataclass(frozen=True)
 class Observations:
+    """What a run has read from the export, the shop and GA4's API."""
+
     since: datetime
     # The span whose purchases ought to match the orders.
     compared: Window
@@ -116,7 +118,7 @@ def _gather(
 
 
 def _recent_purchases(cached: CachedPurchases, window: Window, zone: tzinfo) -> tuple[Window, list[Purchase]]:
-    """The window, reaching back further if it teaches too little of the tag, and its purchases."""
+    """The window and its purchases. It reaches back further if it has too few to learn the tag's ways from."""
     purchases = cached.of(window.days(zone))
     if len(_tagged_times(purchases, window)) < ENOUGH_TO_LEARN:
         month = Window(min(window.start, window.end - LONGEST_LOOK_BACK), window.end)

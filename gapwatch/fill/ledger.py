@@ -21,7 +21,7 @@ from gapwatch.state.fill_sends import SAME_PROPERTY, property_ids
 
 @dataclass(frozen=True)
 class FillState:
-    """A row of `fill_ledgers`."""
+    """A ledger's own row: whose it is, whether it is approved or paused, and what its last run found."""
 
     id: int
     property_id: str | None
@@ -50,6 +50,8 @@ class FillState:
 
 
 class Ledger:
+    """One GA4 property's ledger in the state."""
+
     def __init__(self, db: sqlite3.Connection, state: FillState) -> None:
         self.db = db
         self.state = state
@@ -57,7 +59,10 @@ class Ledger:
 
     @classmethod
     def find(cls, db: sqlite3.Connection, entry: Property) -> Self | None:
-        """By GA4's own IDs, so that a renamed or repeated config entry finds the same ledger."""
+        """The property's ledger, if it has one.
+
+        It goes by GA4's own IDs, so that a renamed or repeated config entry finds the same ledger.
+        """
         rows = _select(
             db,
             """SELECT * FROM fill_ledgers
@@ -84,7 +89,7 @@ class Ledger:
             self.state = state
 
     def entries(self, since: datetime = EPOCH) -> list[LedgerEntry]:
-        """By the events' own time, oldest first."""
+        """The entries whose events are dated `since` or later, oldest first."""
         return self._entries("ledger_id = :id AND at >= :since", since=to_micros(since))
 
     def planned(self) -> list[LedgerEntry]:
@@ -98,7 +103,7 @@ class Ledger:
         )
 
     def entries_of(self, order: OrderKey) -> list[LedgerEntry]:
-        """Whatever their age, with the sends of any other ledger for the same GA4 property."""
+        """All of an order's entries, with the sends of any other ledger for the same GA4 property."""
         found = self._entries(
             f"""(order_name = :name OR order_id = :order_id)
                 AND (+ledger_id = :id OR (sent_at IS NOT NULL AND +ledger_id IN ({SAME_PROPERTY})))""",
@@ -121,7 +126,10 @@ class Ledger:
         self.db.execute("DELETE FROM fill_entries WHERE id = ? AND sent_at IS NULL", (entry.id,))
 
     def forget_aliases(self, sent_before: datetime) -> None:
-        """They are most of an entry's size, and serve only to find it in the export."""
+        """Drop the other transaction IDs of old sends.
+
+        They are most of an entry's size, and serve only to find it in the export.
+        """
         self.db.execute(
             "UPDATE fill_entries SET aliases = '[]' WHERE ledger_id = ? AND sent_at < ? AND aliases != '[]'",
             (self.state.id, to_micros(sent_before)),
@@ -137,7 +145,7 @@ class Ledger:
         return dict(self.db.execute(query, (self.state.id,)))
 
     def note_subscriber(self, customer_key: str, client_id: str | None) -> None:
-        """The first client ID stands, until None, for a buyer who has declined, erases it."""
+        """Remember a subscriber's first client ID. None, for a buyer who has declined, erases it."""
         key = (self.state.id, customer_key)
         if client_id:
             self.db.execute("INSERT OR IGNORE INTO fill_subscribers VALUES (?, ?, ?)", (*key, client_id))
@@ -152,7 +160,7 @@ class Ledger:
 
 
 def _select(db: sqlite3.Connection, sql: str, values: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """A column that is named `at`, or ends in `_at`, holds a time."""
+    """Run a query, and give its rows as dicts. A column that is named `at`, or ends in `_at`, holds a time."""
     cursor = db.execute(sql, values)
     names = [column[0] for column in cursor.description]
     times = [name for name in names if name.rpartition("_")[2] == "at"]

@@ -14,6 +14,8 @@ LONGEST_MESSAGE = 500
 
 
 class MeasurementProtocol:
+    """A client that validates and sends events for one data stream."""
+
     def __init__(self, endpoint: str, measurement_id: str, api_secret: SecretStr) -> None:
         self._endpoint = endpoint
         self._credentials = {"measurement_id": measurement_id, "api_secret": api_secret.get_secret_value()}
@@ -25,7 +27,7 @@ class MeasurementProtocol:
         return http.retrying(VALIDATION_ATTEMPTS)(self._validate, strict)
 
     def send(self, body: dict[str, Any]) -> None:
-        """One attempt, and never another: an event whose request failed may still have arrived."""
+        """Send the event once, and never again: one whose request failed may still have arrived."""
         self._post("/mp/collect", body)
 
     def _validate(self, body: dict[str, Any]) -> str | None:

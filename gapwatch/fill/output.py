@@ -41,7 +41,7 @@ NO_RECORD = Answer(AnswerStatus.UNKNOWN, Why(FillReason.NO_RECORD))
 
 
 def _row(report: LedgerReport, entry: LedgerEntry) -> tuple[object, ...]:
-    """In the order of COLUMNS."""
+    """An entry's values, in the order of COLUMNS."""
     at, sent_at = entry.at.astimezone(report.zone), entry.sent_at and entry.sent_at.astimezone(report.zone)
     why = entry.why
     what = (entry.label, entry.kind, entry.status, reason_text(why) or None, why.reason, entry.order.id, at)
@@ -125,7 +125,10 @@ def run_document(run: "FillRun") -> Document:
 
 
 def print_run(run: "FillRun", most: int = MOST_ROWS) -> None:
-    """Where they do not all fit, skipped orders are only counted, so that they hide none that is to be sent."""
+    """Print what a run changed.
+
+    Where they do not all fit, skipped orders are only counted, so that they hide none that is to be sent.
+    """
     if run.report is None:
         return
     _print_mode(run.report)

@@ -1,4 +1,4 @@
-"""From what a run has seen to the ledger's entries. It runs under the state's lock, and calls no service."""
+"""Updating the ledger from what a run has read. It runs under the state's lock, and calls no service."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -73,7 +73,7 @@ def _reversals(ledger: Ledger, rules: PurchaseRules, observed: Observations) -> 
 
 
 def _foremost(entries: list[LedgerEntry]) -> LedgerEntry | None:
-    """Where several entries may be one event, a send outweighs the rest."""
+    """The entry to go by, of several that may be one event: a send outweighs the rest."""
     return max(entries, key=lambda entry: entry.sent_at is not None, default=None)
 
 

@@ -36,6 +36,8 @@ HELD = "fill held"
 
 @dataclass(frozen=True)
 class FillRun:
+    """What one run of `fill` did for one property."""
+
     name: str
     errors: list[GapwatchError]
     # With the entries of the days that the run judged, and any older ones that it changed.
@@ -49,7 +51,10 @@ class FillRun:
 def run_all(
     config: Config, entries: Sequence[Property], now: datetime, show: Printer, progress: Progress = unreported
 ) -> tuple[list[FillRun], bool]:
-    """The runs, and whether everything was read, sent and delivered. One broken property stops no other."""
+    """Run `fill` for each property.
+
+    Returns the runs, and whether everything was read, sent and delivered. One broken property stops no other.
+    """
     began = time.monotonic()
     with alerting.scheduled(config, "fill run", [entry.name for entry in entries], now, show) as scheduled:
         runs = [_run(config, entry, now, progress, began) for entry in entries]
@@ -58,7 +63,7 @@ def run_all(
 
 
 def _run(config: Config, entry: Property, now: datetime, progress: Progress, began: float) -> FillRun:
-    """`began` is the monotonic clock's reading at `now`."""
+    """Run `fill` for one property. `began` is the monotonic clock's reading at `now`."""
     errors: list[GapwatchError] = []
     previous = None
     try:
@@ -91,7 +96,7 @@ def _outcome(
 
 
 def _fill(sender: EventSender, previous: PreviousRun, errors: list[GapwatchError], progress: Progress) -> None:
-    """What goes wrong without stopping the run is added to `errors`."""
+    """Gather, plan and send. What goes wrong without stopping the run is added to `errors`."""
     config, entry, now = sender.config, sender.entry, sender.began_at
     settings = settings_of(entry)
     observed = gather(config, entry, now, previous, progress)
@@ -112,7 +117,10 @@ def _fill(sender: EventSender, previous: PreviousRun, errors: list[GapwatchError
 def _itemized(
     config: Config, entry: Property, observed: Observations, events: list[Sendable], progress: Progress
 ) -> list[Sendable]:
-    """An order that Shopify no longer shows as it did a moment ago is left for the next run."""
+    """The events, with each purchase's items added.
+
+    An order that Shopify no longer shows as it did a moment ago is left for the next run.
+    """
     orders = [found.order for found in observed.matching.matches]
     times = [each.at for each, _ in events if each.kind is EntryKind.PURCHASE]
     if times and not has_details(entry):

@@ -34,6 +34,8 @@ def connect(config: Config, entry: Property) -> MeasurementProtocol:
 
 @dataclass
 class EventSender:
+    """Sends one property's planned events, and records each in the ledger first."""
+
     config: Config
     entry: Property
     client: MeasurementProtocol
@@ -44,7 +46,7 @@ class EventSender:
     _results: list[LedgerEntry] = field(default_factory=list)
 
     def send(self, events: Sequence[Sendable], progress: Progress) -> None:
-        """Stops at the first request that fails, and leaves the rest for the next run."""
+        """Send the events. It stops at the first request that fails, and leaves the rest for the next run."""
         size = math.ceil(len(events) / (MOST_GROUPS_REMOTE if is_remote(self.config) else MOST_GROUPS)) or 1
         try:
             for done in range(0, len(events), size):
@@ -77,7 +79,10 @@ class EventSender:
         return [(entry, body) for entry, body in claims if entry and entry.delivery]
 
     def _claim(self, ledger: Ledger, entry: LedgerEntry, objection: str | None) -> LedgerEntry | None:
-        """None if the event is not this run's to send: an overlapping run may have sent it, or seen it tracked."""
+        """Record the event as sent, or as failed if GA4 objects to it.
+
+        None if the event is not this run's to send: an overlapping run may have sent it, or seen it tracked.
+        """
         stored = _stored(ledger, entry)
         if stored is None or stored.sent_at or stored.status is EntryStatus.SKIPPED or ledger.state.may_predate(entry):
             return None
@@ -120,5 +125,5 @@ def _was_sent_as(entry: LedgerEntry, other: LedgerEntry) -> bool:
 
 
 def _released(entry: LedgerEntry) -> LedgerEntry:
-    """For a claim whose request is known never to have been made."""
+    """The entry as planned again, for a claim whose request is known never to have been made."""
     return replace(entry, status=EntryStatus.PLANNED, sent_at=None, delivery=None)

@@ -47,7 +47,7 @@ def is_development_store(config: Config, entry: Property) -> bool:
 
 
 def write_metafields(config: Config, entry: Property, now: datetime, progress: Progress) -> None:
-    """Only the answers that have changed. Those that could not be written are left for the next run."""
+    """Write each changed answer to its order. Those that could not be written are left for the next run."""
     client = _client(config, entry)
     assert client
     with read_store(config) as store:

@@ -1,4 +1,4 @@
-"""From a config entry to its export or table, and its time zone."""
+"""Opening a config entry's export or table, and finding its time zone."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -27,6 +27,8 @@ logger = logging.getLogger("gapwatch")
 
 @dataclass(frozen=True)
 class Zone:
+    """A property's time zone, and how it was found."""
+
     info: tzinfo
     # Completes "The zone is Europe/Paris, …".
     source: str
@@ -58,7 +60,7 @@ def open_table(config: Config, entry: WatchedTable) -> "WatchedRows":
 def find_zone(
     config: Config, entry: Property, counted: Callable[[], Sequence["DayCounts"]], memo: Memo, now: datetime
 ) -> Zone:
-    """The configured zone, else the Admin API's, else what the days that `counted` gives show."""
+    """The property's zone: as configured, else the Admin API's, else inferred from the days that `counted` gives."""
     if entry.timezone:
         return Zone(parse_zone(entry.timezone), "as configured")
     source = "worked out from the export"
@@ -102,7 +104,7 @@ def zone_for_times(config: Config, entry: Property | WatchedTable, now: datetime
 
 
 def moment_of(config: Config, entry: Property | WatchedTable, text: str, now: datetime) -> datetime:
-    """A time that the user typed. The entry's zone is looked up only if the text has no offset."""
+    """Read a time that the user typed. The entry's zone is looked up only if the text has no offset."""
     in_utc = parse_time(text, UTC)
     if in_utc == parse_time(text, parse_zone("UTC+01:00")):
         return in_utc

@@ -1,4 +1,4 @@
-"""Which days an export can speak for, going by the tables that it has."""
+"""Which days an export covers, going by the tables that it has."""
 
 from datetime import date
 
@@ -10,6 +10,8 @@ DAILY_LATEST = 3 * DAY
 
 
 class Coverage:
+    """Tells whether a day's data should be in the export by now, and whether it is final."""
+
     def __init__(self, listing: Listing, today: date) -> None:
         self._listing = listing
         self._today = today

@@ -20,12 +20,14 @@ KEY_EVENTS_WATCHED = 2
 
 @dataclass(frozen=True)
 class ExportContents:
+    """The events in an export's last days, and its busiest site."""
+
     events: Counter[str]
     site: str | None
 
     @property
     def worth_watching(self) -> list[str]:
-        """The views, the busiest key events, and always purchases."""
+        """The events to watch: the views, the busiest key events, and always purchases."""
         key_events = [name for name, _ in self.events.most_common() if name in USUAL_KEY_EVENTS][:KEY_EVENTS_WATCHED]
         return [name for name in (*VIEW_EVENTS, *key_events, "purchase") if name in self.events]
 

@@ -13,8 +13,10 @@ T = TypeVar("T")
 
 
 class Export:
+    """A GA4 export's daily and intraday tables, in BigQuery or in local files."""
+
     def __init__(self, warehouse: Warehouse, dataset: str, label: str) -> None:
-        """`label` is what the user calls it: the dataset or the path."""
+        """Open nothing yet. `label` is what the user calls the export: the dataset or the path."""
         self.warehouse = warehouse
         self.dataset = dataset
         self.label = label

@@ -22,13 +22,15 @@ class Shard:
 
 @dataclass(frozen=True)
 class Listing:
+    """An export's tables of each kind, by day."""
+
     daily: dict[date, Table]
     intraday: dict[date, Table]
     fresh: dict[date, Table]
 
     @classmethod
     def of(cls, tables: Iterable[Table]) -> "Listing":
-        """Views, user tables and anything else in the dataset are left out."""
+        """Sort a dataset's tables by kind and day. Views, user tables and anything else are left out."""
         kinds: dict[str, dict[date, Table]] = {"daily": {}, "intraday": {}, "fresh": {}}
         for table in tables:
             if not table.is_view and (match := TABLE_NAME.fullmatch(table.name)):
@@ -50,7 +52,7 @@ class Listing:
         return tuple(kind for kind, days in tables.items() if any(day in days for day in recent))
 
     def shard(self, day: date) -> Shard | None:
-        """The daily table if there is one: its twins live on for a while, and it is the complete one."""
+        """The table to read for a day: the daily one if it has come, since that is the complete one."""
         table = self.daily.get(day) or self.intraday.get(day) or self.fresh.get(day)
         return Shard(day, table, day in self.daily) if table else None
 

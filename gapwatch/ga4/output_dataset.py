@@ -21,6 +21,8 @@ LOCAL_OUTPUT = "local.output"
 
 @dataclass(frozen=True)
 class OutputDataset:
+    """A dataset or folder in which gapwatch writes one property's tables."""
+
     warehouse: Warehouse
     dataset: str
     # The value of OWNER_LABEL on this property's tables.
@@ -64,7 +66,7 @@ class OutputDataset:
 def open_output_dataset(
     entry: Property, export: Export, prefix: str, dataset: str | None, folder: Path | None
 ) -> OutputDataset:
-    """The configured `dataset` or `folder`, else `<prefix>_<property's number>` beside the export."""
+    """Where to write: the configured `dataset` or `folder`, else `<prefix>_<number>` beside the export."""
     owner = entry.known_id or _tag(entry.name)
     if entry.path:
         source = entry.path.resolve()

@@ -24,7 +24,7 @@ def purchases_query(shards: Sequence[Shard], *, with_items: bool = False) -> Que
 def read_purchases(
     warehouse: Warehouse, shards: Sequence[Shard], *, with_items: bool = False, progress: Progress = unreported
 ) -> list[Purchase]:
-    """Oldest first. An event that the export holds several times comes several times."""
+    """The tables' purchases and refunds, oldest first. An event that is there twice comes twice."""
     purchases: list[Purchase] = []
     for start in range(0, len(shards), SHARDS_PER_QUERY):
         progress("Reading purchases", start, len(shards))
@@ -34,7 +34,7 @@ def read_purchases(
 
 
 def _digits(parameter: str | None) -> str | None:
-    """A parameter of digits may have been stored as a double, which comes back as 1001.0."""
+    """A parameter's digits. They may have been stored as a double, which comes back as 1001.0."""
     return str(int(Decimal(parameter))) if parameter and WHOLE_DOUBLE.fullmatch(parameter) else parameter
 
 

@@ -36,7 +36,7 @@ def campaigns_query(warehouse: Warehouse, shard: Shard, clients: Sequence[str]) 
 
 
 def read_campaigns(warehouse: Warehouse, shard: Shard, clients: Sequence[str]) -> dict[Session, Campaign]:
-    """For each of these clients' sessions that has a source."""
+    """The campaign of each of these clients' sessions that has one."""
     clients = list(filter(CLIENT_ID.fullmatch, clients))
     rows = (
         row

@@ -95,7 +95,7 @@ def _times(sheet: Sheet, rows: Iterable[int], zone: tzinfo) -> tuple[dict[int, d
 
 
 def _id(cell: str) -> str | None:
-    """None when digits have been lost, as in 6.79848E+12."""
+    """The order ID in a cell, or None when digits have been lost, as in 6.79848E+12."""
     text = cell.strip("'=\"")
     if found := SCIENTIFIC.fullmatch(text):
         digits = found[1] + (found[2] or "")
@@ -123,7 +123,7 @@ def _money(sheet: Sheet, name: str) -> list[Decimal | None]:
 
 
 def _items(sheet: Sheet) -> list[Item | None]:
-    """One for each row. The export's prices are before discounts."""
+    """The line item of each row. The export's prices are before discounts."""
     texts = map(sheet.texts, ("Lineitem sku", "Lineitem name", "Vendor"))
     numbers = (sheet.numbers("Lineitem quantity", whole=True), _money(sheet, "Lineitem price"))
     return [

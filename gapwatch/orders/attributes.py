@@ -35,6 +35,8 @@ LONGEST_VALUE = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Visitor:
+    """What an order's attributes say of the buyer's visit."""
+
     client_id: str | None = None
     session_id: str | None = None
     consent: Consent = Consent.UNKNOWN
@@ -57,7 +59,7 @@ def _json(text: str) -> Any:
 
 
 def _unquoted(value: str) -> str:
-    """Fivetran can keep the quotes of a JSON string."""
+    """The value without the quotes of a JSON string, which Fivetran can keep."""
     value = value.strip()
     if value.startswith('"'):
         return text if isinstance(text := _json(value), str) else value.strip('"')
@@ -65,6 +67,8 @@ def _unquoted(value: str) -> str:
 
 
 class AttributeReader:
+    """Finds the visit's details under the configured attribute names, and under those of common apps."""
+
     def __init__(
         self,
         client_names: Sequence[str] = (),
@@ -78,7 +82,10 @@ class AttributeReader:
         self._stream = measurement_id and measurement_id.removeprefix("G-").lower()
 
     def read(self, attributes: Iterable[tuple[str, str]], campaign: Campaign | None = None) -> Visitor:
-        """`campaign` is what the source itself knows. A buyer who declined analytics is left with nothing else."""
+        """Read one order's attributes.
+
+        `campaign` is what the source itself knows. A buyer who declined analytics is left with nothing else.
+        """
         pairs = [(_key(name), _unquoted(value)) for name, value in attributes if len(value) <= LONGEST_VALUE]
         if not pairs:
             return Visitor(campaign=campaign) if campaign else ANONYMOUS
@@ -99,7 +106,10 @@ class AttributeReader:
         )
 
     def _consents(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Consent | None]:
-        """A refusal counts wherever it is. Analyzify says true even where nobody was asked, which proves nothing."""
+        """Each consent that the attributes record.
+
+        A refusal counts wherever it is. Analyzify says true even where nobody was asked, which proves nothing.
+        """
         for name, value in pairs:
             if name in (self.consent_name, DEFAULT_CONSENT_NAME, "azfy_consent"):
                 consent = CONSENT_WORDS.get(value.lower())
@@ -131,7 +141,7 @@ def _session_id(value: str) -> str | None:
 
 
 def _elevar_consent(info: object) -> Consent | None:
-    """A default of true is the shop's choice, not the buyer's."""
+    """The consent in Elevar's attribute. A default of true is the shop's choice, not the buyer's."""
     match info:
         case {"consent_v2": {"analytics_storage": {"update": bool(granted)}}}:
             return Consent.GRANTED if granted else Consent.DENIED

@@ -12,6 +12,8 @@ MILLIONTH = Decimal("0.000001")
 
 
 class Consent(StrEnum):
+    """The buyer's answer on analytics."""
+
     GRANTED = "granted"
     DENIED = "denied"
     UNKNOWN = "unknown"
@@ -19,6 +21,8 @@ class Consent(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """One line of an order or a purchase."""
+
     id: str | None
     name: str | None
     quantity: int
@@ -33,6 +37,8 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Campaign:
+    """Where a visit came from."""
+
     source: str | None = None
     medium: str | None = None
     name: str | None = None
@@ -40,6 +46,8 @@ class Campaign:
 
 @dataclass(frozen=True, slots=True)
 class Refund:
+    """Money given back on an order."""
+
     id: str
     created_at: datetime | None
     # In the shop's currency.
@@ -48,6 +56,8 @@ class Refund:
 
 @dataclass(frozen=True, slots=True)
 class Amounts:
+    """An order's sums in one currency."""
+
     currency: str
     total: Decimal
     subtotal: Decimal | None = None
@@ -57,6 +67,8 @@ class Amounts:
 
 @dataclass(frozen=True, slots=True)
 class Order:
+    """A shop's order, from any source."""
+
     # None when a spreadsheet has rounded it away. IDs are text: never compare them as numbers.
     id: str | None
     name: str
@@ -117,7 +129,7 @@ class Purchase:
 
     @property
     def shows_id_format(self) -> bool:
-        """It is a purchase with an ID, from the shop's own tag."""
+        """Whether it is a purchase with an ID, from the shop's own tag."""
         return bool(self.transaction_ids) and not (self.is_filled or self.is_refund)
 
 
@@ -128,7 +140,7 @@ def transaction_ids(*written: str | None) -> tuple[str, ...]:
 
 
 def amount_of(number: object) -> Decimal | None:
-    """Money with at least two decimals, and none of a float's noise. None for what is not a sum of money."""
+    """A number as money: at least two decimals, and none of a float's noise. None if it is not a sum of money."""
     if number is None:
         return None
     try:

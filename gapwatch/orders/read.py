@@ -40,7 +40,7 @@ def open_order_table(config: Config, entry: Property, table_id: str) -> table.Or
 
 
 def _read(config: Config, entry: Property, request: OrdersRequest) -> FetchedOrders:
-    """A new source is a module in `sources.orders`, its key in `Orders`, and a line here."""
+    """Read from the property's source. A new one is a module here, its key in `Orders`, and a line below."""
     readers: dict[str, Callable[[Any], FetchedOrders]] = {
         "csv": lambda path: admin_csv.read(path, request),
         "shopify": lambda shop: read_from_shopify(ShopifyClient(shop, config.endpoints.shopify), request),

@@ -16,6 +16,8 @@ UNKNOWN_COUNTRY = "ZZ"
 
 @dataclass(frozen=True)
 class OrdersRequest:
+    """Which orders to read, and in how much detail."""
+
     window: Window
     zone: tzinfo
     now: datetime
@@ -36,6 +38,8 @@ class OrdersRequest:
 
 @dataclass(frozen=True)
 class FetchedOrders:
+    """The orders that a source gave, and the time for which they are complete."""
+
     # Oldest first.
     orders: list[Order]
     # The part of the span in which the source knows of every order; None if there is none.
@@ -48,19 +52,22 @@ def overlap(one: Window, other: Window) -> Window | None:
 
 
 def from_first_to_last(times: Sequence[datetime], span: Window) -> Window | None:
-    """All that a copy of the orders can vouch for: it may have been filtered, or have stopped syncing."""
+    """The part of the span between the first order and the last.
+
+    That is all that a copy of the orders can vouch for: it may have been filtered, or have stopped syncing.
+    """
     if not times:
         return None
     return overlap(span, Window(min(times), max(times) + timedelta.resolution))
 
 
 def number_in(name: str) -> str | None:
-    """1001, from #1001, EN1001 or 1001-A."""
+    """The number in an order's name: 1001, from #1001, EN1001 or 1001-A."""
     return max(reversed(DIGITS.findall(name)), key=len, default=None)
 
 
 def is_renewal(channel: str | None, tags: str) -> bool:
-    """Shopify's own subscriptions show in the channel, and Recharge's in a tag."""
+    """Whether an order renews a subscription. Shopify's own show in the channel, and Recharge's in a tag."""
     return (channel or "").startswith("subscription_contract") or "subscription recurring order" in tags.lower()
 
 

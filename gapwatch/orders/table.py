@@ -25,6 +25,8 @@ MAPPING_FIX = "Name the right column under orders.columns."
 
 
 class OrderTable:
+    """Reads orders from a table, whichever tool wrote it."""
+
     def __init__(self, warehouse: Warehouse, table_id: str, mapping: Columns) -> None:
         self.warehouse = warehouse
         self._id = table_id
@@ -45,7 +47,7 @@ class OrderTable:
 
     @lazy
     def _neighbours(self) -> set[str]:
-        """Fivetran keeps attributes and lines in tables of their own."""
+        """The names of the dataset's tables, if this is Fivetran's, which keeps attributes and lines apart."""
         dataset, _, name = self._id.rpartition(".")
         if name != "order" or "id" not in self._columns:
             return set()

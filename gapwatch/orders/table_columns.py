@@ -58,6 +58,8 @@ LINE: Candidates = {
 
 @dataclass(frozen=True)
 class ColumnLocation:
+    """Where a value is in a table's row, and its type."""
+
     steps: tuple[str, ...]
     # The rest of the way, where the last step is JSON.
     json_path: str | None
@@ -65,7 +67,7 @@ class ColumnLocation:
 
 
 def locate(path: str, columns: Sequence[Column]) -> ColumnLocation | None:
-    """A dotted path, through records and into JSON, in any letter case."""
+    """Find a dotted path among the columns, through records and into JSON, in any letter case."""
     first, _, rest = path.partition(".")
     column = next((column for column in columns if column.name.lower() == first.lower()), None)
     if column is None or (rest and column.repeated):

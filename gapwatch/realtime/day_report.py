@@ -24,6 +24,8 @@ class Cost:
 
 @dataclass(frozen=True)
 class DayReport:
+    """The real-time report: a day's rows, and what they cost to count."""
+
     name: str
     day: date
     zone: tzinfo
@@ -65,7 +67,7 @@ class DayReport:
         return dict(sorted(counts.items(), key=lambda item: -item[1]["users"]))
 
     def interval_edges(self) -> list[datetime]:
-        """From midnight to now, to the last event if that is later, or to the end of the day."""
+        """The intervals' edges, from midnight to now, to any later event, or to the end of the day."""
         day = self.window
         latest = max([self.at, *(row["interval_start"] for row in self.rows[-1:])])
         count = (min(latest, day.end - timedelta.resolution) - day.start) // self.interval + 1

@@ -96,7 +96,10 @@ def _flat_rows(report: DayReport) -> tuple[tuple[str, ...], Iterator[tuple[objec
 
 
 def _users_chart(report: DayReport, width: int) -> Text:
-    """Users cannot be summed, so a column that spans several intervals shows the busiest of them."""
+    """A chart of users per interval.
+
+    Users cannot be summed, so a column that spans several intervals shows the busiest of them.
+    """
     users = report.users_by_interval()
     span = -(-len(users) // room_for_columns(width))
     peaks = tuple(max(users[start : start + span]) for start in range(0, len(users), span))

@@ -16,7 +16,7 @@ LABELS = {"logged_in_users": "Logged-in users", "add_to_carts": "Add to carts"}
 
 
 def label(metric: str) -> str:
-    """A column from the config keeps the name that the user gave it."""
+    """A metric's heading. A column from the config keeps the name that the user gave it."""
     is_ours = metric in (*DISTINCT_COUNTS, *EVENT_COUNTS)
     return LABELS.get(metric, metric.replace("_", " ").capitalize()) if is_ours else metric
 
@@ -69,7 +69,10 @@ def page(report: DayReport) -> str:
 
 
 def _device_layers(report: DayReport, devices: Mapping[str, object]) -> dict[str, list[float]]:
-    """Each column is as tall as its interval's own count: a user seen on two devices is shared between them."""
+    """Each device's users per interval, for a stacked chart.
+
+    Each column is as tall as its interval's own count: a user seen on two devices is shared between them.
+    """
     # A device keeps its colour from one day's page to the next.
     order = [device for device in USUAL_DEVICES if device in devices]
     order += [device for device in devices if device not in order]

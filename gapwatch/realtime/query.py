@@ -14,6 +14,8 @@ from gapwatch.warehouse.templates import render
 
 @dataclass(frozen=True)
 class Intervals:
+    """Builds the query that counts a day by interval, and names its columns."""
+
     zone: tzinfo
     width: timedelta
     # The event that each column counts.

@@ -33,7 +33,7 @@ def count_day(
     interval: timedelta = DEFAULT_INTERVAL,
     write: bool = False,
 ) -> DayReport:
-    """The local day so far, or an earlier `day`. With `write`, it also replaces the reporting table."""
+    """Count the local day so far, or an earlier `day`. With `write`, also replace the reporting table."""
     export = open_export(config, entry)
     # Before the query, so that a refusal costs nothing.
     output_dataset = reporting_dataset(entry, export) if write else None
@@ -76,7 +76,10 @@ def count_day(
 
 
 def _bytes_for_whole_day(export: Export, intervals: Intervals, billed: int, day: date, now: datetime) -> int:
-    """Today's table is still growing, so the query is priced on the last whole day, which is free."""
+    """The bytes that the query would bill on a whole day's table.
+
+    Today's table is still growing, so the query is priced on the last whole day, which is free.
+    """
     window = Window.of_day(day, intervals.zone)
     if now not in window:
         return billed
@@ -89,14 +92,17 @@ def _bytes_for_whole_day(export: Export, intervals: Intervals, billed: int, day:
 
 
 def _monthly_cost(whole_day: int, every: timedelta) -> Cost:
-    """Each run reads the table as far as it has grown."""
+    """The cost of a month of runs, each of which reads the table as far as it has grown."""
     runs = DAY // every
     billed = DAYS_IN_MONTH * sum(bytes_billed(whole_day * run // runs, tables=1) for run in range(1, runs + 1))
     return Cost(billed, cost_usd(billed))
 
 
 def _refuse_unless_due(export: Export, day: date, today: date) -> None:
-    """Today's table is made by its first event, so after midnight there is none for a while. That is no error."""
+    """Raise for a day with no table, unless that table is yet to be made.
+
+    Today's table is made by its first event, so after midnight there is none for a while. That is no error.
+    """
     listing = export.listing
     if day == today and today - DAY in listing.intraday:
         return

@@ -1,4 +1,4 @@
-"""`reconcile` as people ask for it: for some properties, or for an incident."""
+"""Running `reconcile` for some properties, or for an incident."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -27,6 +27,8 @@ MONTH_END_DEADLINE = DAY
 
 @dataclass(frozen=True)
 class PropertyOutcome:
+    """One property's reconciliation, and whatever went wrong on the way."""
+
     name: str
     # None when the property could not be read.
     result: Reconciliation | None = None
@@ -37,7 +39,10 @@ class PropertyOutcome:
 def reconcile_properties(
     config: Config, names: Sequence[str] | None, start: str, end: str, now: datetime, progress: Progress = unreported
 ) -> list[PropertyOutcome]:
-    """With no names, all that have orders. Times without an offset are in each property's own zone."""
+    """Reconcile a window for the named properties.
+
+    With no names, all that have orders. Times without an offset are in each property's own zone.
+    """
     entries = [entry for entry in select(config.properties, names) if names or entry.has("orders")]
     if not entries:
         raise UsageError("No property in the config has orders.", ADD_ORDERS)
@@ -67,7 +72,10 @@ def reconcile_properties(
 def reconcile_incident(
     config: Config, incident_id: str, names: Sequence[str] | None, now: datetime, progress: Progress = unreported
 ) -> PropertyOutcome:
-    """The figures are kept with the incident for its report, unless they are in doubt."""
+    """Reconcile an incident's window.
+
+    The figures are kept with the incident for its report, unless they are in doubt.
+    """
     from gapwatch.incidents import records
 
     incident, entry, window = records.incident_window(config, incident_id, now)
@@ -96,7 +104,10 @@ def reconcile_incident(
 def _outcome(
     config: Config, entry: Property, scope: Scope, now: datetime, progress: Progress, *, is_alone: bool
 ) -> PropertyOutcome:
-    """A bad input file is a usage error for one property, but must not stop the others when there are several."""
+    """Reconcile one property, and count its sGTM hits if it is the only one.
+
+    A bad input file is a usage error for one property, but must not stop the others when there are several.
+    """
     try:
         orders_of(entry)
         export = open_export(config, entry)

@@ -77,7 +77,7 @@ def document(outcome: PropertyOutcome) -> dict[str, object]:
 
 
 def month_end_rows(outcomes: Sequence[PropertyOutcome]) -> Iterator[Sequence[object]]:
-    """A shop with no orders, or that could not be read, has a row too."""
+    """A CSV row for each shop and currency. A shop with no orders, or that could not be read, has one too."""
     for outcome in outcomes:
         result = outcome.result
         tail = (bool(result and result.is_final), _error(outcome))

@@ -32,6 +32,8 @@ EXPORT_LAG = 20 * MINUTE
 
 @dataclass(frozen=True)
 class Reconciliation:
+    """A window's orders, each with whether GA4 has it."""
+
     name: str
     window: Window
     zone: tzinfo
@@ -66,7 +68,7 @@ class Reconciliation:
 
     @property
     def id_format(self) -> IdFormat | None:
-        """As the window ended; likewise the value basis."""
+        """The tag's ID format as the window ended."""
         return self.matching.id_format.at(self.window.end)
 
     @property
@@ -91,7 +93,10 @@ def reconcile(
     with_details: bool = False,
     progress: Progress = unreported,
 ) -> Reconciliation:
-    """`with_details` reads the items of orders and purchases, and the orders' refunds and campaigns."""
+    """Find which of the window's orders the export lacks.
+
+    `with_details` reads the items of orders and purchases, and the orders' refunds and campaigns.
+    """
     margin, purchases = _purchases_around(export, window, zone, with_details, progress)
     fetched = read_orders(config, entry, window, zone, now, margin=margin, with_details=with_details, progress=progress)
     warnings.warn_if_uncovered(entry, fetched, window, zone, now)
@@ -149,7 +154,7 @@ def _purchases_around(
 
 
 def _days_of(order: Order, zone: tzinfo) -> set[date]:
-    """The tables that its purchase could be in."""
+    """The days whose tables could hold the order's purchase."""
     return {(order.created_at + delay).astimezone(zone).date() for delay in (timedelta(), TAG_DELAY)}
 
 

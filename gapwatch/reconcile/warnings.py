@@ -66,7 +66,10 @@ def unmatchable(matching: Matching, poor_fits: dict[Window, IdFit], window: Wind
 
 
 def warn_if_uncovered(entry: Property, fetched: FetchedOrders, window: Window, zone: tzinfo, now: datetime) -> None:
-    """A shop has quiet hours, but a day with no order at the window's edge suggests a short file or a stalled sync."""
+    """Warn if the orders do not cover the window.
+
+    A shop has quiet hours, but a day with no order at the window's edge suggests a short file or a stalled sync.
+    """
     covered = fetched.covered
     if covered is None or not overlap(covered, window):
         logger.warning("%s: the orders do not cover this window, so nothing in it could be checked.", entry.name)
@@ -78,7 +81,7 @@ def warn_if_uncovered(entry: Property, fetched: FetchedOrders, window: Window, z
 def warn_of_absences(
     entry: Property, matches: Sequence[Match], purchases: Sequence[Purchase], listing: Listing, zone: tzinfo
 ) -> None:
-    """The export can lack what GA4 has."""
+    """Warn if the export has no purchases, or no table for a day: it can lack what GA4 has."""
     lacking = (each for each in matches if each.status is OrderStatus.MISSING or each.reason is OrderReason.NO_TABLE)
     days = {each.order.created_at.astimezone(zone).date() for each in lacking}
     if days and not purchases:

@@ -21,7 +21,10 @@ LONG_SESSION = 4 * HOUR
 def attributed(
     rows: Sequence[Transaction], export: Export, hits: LoggedPurchases, window: Window, zone: tzinfo, progress: Progress
 ) -> list[Transaction]:
-    """From the row's session in the export, else from its UTM parameters in sGTM's logs, else as the row has it."""
+    """The rows, each with its campaign.
+
+    It comes from the row's session in the export, else from its UTM parameters in sGTM's logs, else as the row has it.
+    """
     sessions = [
         (row.client_id, row.session_id) if row.client_id and row.session_id and row.is_within(window) else None
         for row in rows

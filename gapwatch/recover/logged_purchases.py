@@ -12,6 +12,8 @@ PURCHASE = "purchase"
 
 
 class LoggedPurchases:
+    """The purchases in sGTM's logs, and the campaign that each session landed with."""
+
     def __init__(self) -> None:
         self.purchases: list[Purchase] = []
         self.new_events = 0
@@ -33,7 +35,7 @@ class LoggedPurchases:
                 yield event
 
     def campaign_of(self, session: Session) -> Campaign | None:
-        """The first that the session's pages showed."""
+        """The first campaign that the session's pages showed."""
         landing = self._landings.get(hash(session))
         return landing[1] if landing else None
 

@@ -17,6 +17,8 @@ from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 @dataclass(frozen=True)
 class Recovery:
+    """The result of `recover` for one window."""
+
     name: str
     window: Window
     zone: tzinfo
@@ -47,5 +49,5 @@ class Recovery:
 
 
 def revenue_of(purchases: Iterable[Transaction]) -> dict[str, Decimal]:
-    """By currency, which is "" where no source gave one."""
+    """The purchases' value by currency, which is "" where no source gave one."""
     return by_currency((each.currency or "", each.value) for each in purchases if each.value is not None)

@@ -37,6 +37,8 @@ UNLEARNED = (
 
 @dataclass(frozen=True)
 class RecoverOptions:
+    """How to run `recover`."""
+
     is_dry_run: bool = False
     all_events: bool = False
     progress: Progress = unreported
@@ -45,7 +47,7 @@ class RecoverOptions:
 def recover_window(
     config: Config, name: str | None, start: str, end: str, now: datetime, options: RecoverOptions
 ) -> Recovery:
-    """Times without an offset are in the property's zone."""
+    """Recover a property's window. Times without an offset are in its zone."""
     entry = select_one(config.properties, name)
     _check_sources(entry, options)
     near = parse_time(start, UTC).date()
@@ -57,7 +59,7 @@ def recover_window(
 def recover_incident(
     config: Config, incident_id: str, name: str | None, now: datetime, options: RecoverOptions
 ) -> Recovery:
-    """What was written is kept with the incident, for its report."""
+    """Recover an incident's window, and keep the figures with the incident for its report."""
     from gapwatch.incidents import records
 
     incident, entry, window = records.incident_window(config, incident_id, now)
@@ -160,7 +162,7 @@ def _source_data(
 def _read_logs(
     logs: SgtmLogs, shadow: ShadowTables, window: Window, zone: tzinfo, options: RecoverOptions
 ) -> LoggedPurchases:
-    """The other events go straight to their table: there may be millions."""
+    """Read the logs' purchases. The other events go straight to their table: there may be millions."""
     hits = LoggedPurchases()
     if options.all_events:
         others = hits.sift(logs.events(), window, shadow.loaded_keys(window))

@@ -10,7 +10,7 @@ from gapwatch.orders.order import Order, Purchase
 
 
 class Source(StrEnum):
-    """The most trusted first."""
+    """Where a recovered purchase came from, the most trusted first."""
 
     EXPORT = "ga4_export"
     SGTM = "sgtm"

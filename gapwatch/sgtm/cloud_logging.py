@@ -1,4 +1,7 @@
-"""Cloud Logging's `entries.list`, over REST: Google's own client needs gRPC, and does not retry its quota error."""
+"""Log entries from the Cloud Logging API. It gives 60,000 a minute at best, so the server does the filtering.
+
+It is called over REST: Google's own client needs gRPC, and does not retry its quota error.
+"""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -29,6 +32,8 @@ def _is_over_quota(error: BaseException) -> bool:
 
 
 class CloudLogging:
+    """A client for `entries.list` in one project."""
+
     def __init__(self, endpoint: str, key_file: Path | None, project: str) -> None:
         self._url = f"{endpoint}/v2/entries:list"
         self._credentials = google_credentials(endpoint, key_file)
@@ -36,7 +41,10 @@ class CloudLogging:
         self._project = project
 
     def pages(self, log_filter: str, page_size: int = LARGEST_PAGE) -> Iterator[list[dict[str, Any]]]:
-        """Oldest first. An empty page is not the end: the search ran out of time, and goes on with the next."""
+        """The matching entries, a page at a time, oldest first.
+
+        An empty page is not the end: the search ran out of time, and goes on with the next.
+        """
         request = {
             "resourceNames": [f"projects/{self._project}"],
             "filter": log_filter,
@@ -88,7 +96,10 @@ def _time(moment: datetime) -> str:
 
 
 def log_filter(service: str, window: Window, only: str | None = None) -> str:
-    """With `only`, leave out the hits that plainly have another name and no campaign. All doubtful ones are kept."""
+    """The filter for a service's entries in the window.
+
+    With `only`, it leaves out the hits that plainly have another name and no campaign. All doubtful ones are kept.
+    """
     terms = [
         f'timestamp>="{_time(window.start)}"',
         f'timestamp<"{_time(window.end)}"',

@@ -1,4 +1,4 @@
-"""From a Cloud Logging entry, in any of its shapes, to the request that it tells of."""
+"""Reading the HTTP request out of a Cloud Logging entry, in any of its shapes."""
 
 import json
 from datetime import UTC, datetime
@@ -31,6 +31,8 @@ ITEM_KEYS = {
 
 
 class LoggedRequest(NamedTuple):
+    """One request to the tagging server, as a log entry shows it."""
+
     micros: int
     # Empty when the entry is about something else, or a logger tag kept only the event.
     url: str = ""
@@ -42,7 +44,7 @@ class LoggedRequest(NamedTuple):
 
 
 def request_of(entry: dict[str, Any]) -> LoggedRequest | None:
-    """None if this is no log entry: every one has a time."""
+    """The request in a log entry. None if this is no log entry: every one has a time."""
     if (micros := _micros(entry.get("timestamp"))) is None:
         return None
     if logged := _logger_line(entry.get("jsonPayload") or entry.get("textPayload")):
@@ -109,7 +111,7 @@ def _scalars(record: dict[str, Any], wire_keys: dict[str, str]) -> dict[str, str
 
 
 def _as_query(event: dict[str, Any]) -> str | None:
-    """Putting the event back into the wire format leaves one decoder, and one allow-list."""
+    """A logger tag's event in the wire format, so that one decoder and one allow-list serve both."""
     fields = _scalars(event, EVENT_DATA_KEYS)
     if "en" not in fields:
         return None

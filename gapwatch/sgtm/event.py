@@ -10,6 +10,8 @@ from gapwatch.orders.order import Campaign, Consent, Item, Purchase, amount_of, 
 # Not frozen, which would triple the cost of making each of a million.
 @dataclass(slots=True)
 class LoggedEvent:
+    """One GA4 event that reached the tagging server."""
+
     # When the request was logged, in microseconds: a hit carries no time of its own.
     micros: int
     name: str

@@ -1,4 +1,4 @@
-"""From logged requests to one property's events, each once, with a count of what the logs could not show."""
+"""Turning logged requests into one property's events, each once, and counting what the logs could not show."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -50,6 +50,8 @@ class LoggedTraffic:
 
 
 class SeenHits:
+    """The hits read so far, in 16 bytes each. Logs come in any order, so none can be forgotten."""
+
     def __init__(self) -> None:
         # Records, by the start of their digests. A dict of a million hits would take eight times the memory.
         self._shelves: dict[bytes, bytearray] = defaultdict(bytearray)
@@ -71,8 +73,10 @@ def _digest(text: str) -> bytes:
 
 
 class HitReader:
+    """Decodes one property's hits, and counts a hit that several logs show only once."""
+
     def __init__(self, window: Window, measurement_id: str | None, margin: timedelta = timedelta()) -> None:
-        """Events within `margin` of the window are read too, but are not counted."""
+        """Count the hits in `window`. Events within `margin` of it are read too, but are not counted."""
         self.traffic = LoggedTraffic()
         self._counted = range(to_micros(window.start), to_micros(window.end))
         self._read = range(to_micros(window.start - margin), to_micros(window.end + margin))
@@ -129,7 +133,7 @@ class HitReader:
         return (digest, events) if self._seen.note(digest, request.micros, 0) is None else NOTHING
 
     def _count_hit(self, digest: bytes, micros: int, learned: int) -> int:
-        """Returns what was known of the hit before."""
+        """Add a hit to the counts, and return what was known of it before."""
         is_counted = micros in self._counted
         known = self._seen.note(digest, micros, learned, if_new=COUNTED * is_counted)
         if known is None:

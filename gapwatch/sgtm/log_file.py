@@ -29,7 +29,7 @@ HOW_TO_SAVE = "Save the logs with `gcloud logging read --format=json`, or as JSO
 
 
 class LogFile:
-    """Iterating gives every entry that can be read. A streaming JSON library would stop at the first broken one."""
+    """A log file, which yields every entry that can be read. A JSON library would stop at the first broken one."""
 
     def __init__(self, path: Path, progress: Progress) -> None:
         self.path = path
@@ -127,7 +127,7 @@ class LogFile:
                     return None, self._at + 1
 
     def _skip_separators(self, chunks: Iterator[str]) -> bool:
-        """False at the end of the file."""
+        """Move past the space, commas and brackets between entries. False at the end of the file."""
         while match := BETWEEN_ENTRIES.match(self._text, self._at):
             self._at, skipped = match.end(), match[0]
             if "[" in skipped or "]" in skipped:

@@ -29,7 +29,7 @@ ENTRIES_PROBED = 1000
 
 
 class SgtmLogs:
-    """One reading of a window. `traffic` is complete, with its warnings, after `count` or the last of `events`."""
+    """One reading of a window's logs. `traffic` is complete after `count`, or after the last of `events`."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class SgtmLogs:
         progress: Progress,
         margin: timedelta = timedelta(),
     ) -> None:
-        """Events within `margin` of the window are read too, but are not counted."""
+        """Prepare to read `window`. Events within `margin` of it are read too, but are not counted."""
         assert entry.sgtm
         self._config, self._entry, self._source = config, entry, entry.sgtm
         self._window, self._now, self._progress = window, now, progress
@@ -50,7 +50,10 @@ class SgtmLogs:
         self.traffic = self._reader.traffic
 
     def events(self, only: str | None = None) -> Iterator[LoggedEvent]:
-        """`only` keeps the events of one name, and those that show a campaign. A server may then count no others."""
+        """The window's events.
+
+        `only` keeps the events of one name, and those that show a campaign. A server may then count no others.
+        """
         yield from self._reader.read(self._requests(only), only)
         self._warn(only if only and not self._file else "GA4")
         self.traffic.warnings += warnings.unseen_events(self.traffic)
@@ -96,7 +99,7 @@ def _cloud_logging(config: Config, entry: Property, source: Sgtm) -> "CloudLoggi
 def hit_volume(
     config: Config, entry: Property, window: Window, now: datetime, progress: Progress = unreported
 ) -> LoggedTraffic:
-    """The window's hits and 5xx answers. The caller shows the warnings."""
+    """Count the window's hits and 5xx answers. The caller shows the warnings."""
     logs = SgtmLogs(config, entry, window, now, progress)
     logs.count()
     return logs.traffic

@@ -40,7 +40,10 @@ def sink_tables(warehouse: Warehouse, table_id: str, window: Window) -> list[Tab
 
 
 def sink_query(table: Table, window: Window, only: str | None = None) -> Query:
-    """With `only`, the hits that plainly have another name and no campaign stay in BigQuery."""
+    """The query for a sink table's requests in the window.
+
+    With `only`, the hits that plainly have another name and no campaign stay in BigQuery.
+    """
     types = {column.name.lower(): column.type for column in table.columns}
     types |= {f"{top.name}.{leaf.name}".lower(): leaf.type for top in table.columns for leaf in top.fields}
     parts = {part: path for part, paths in PARTS.items() for path in reversed(paths) if path.lower() in types}

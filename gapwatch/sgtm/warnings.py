@@ -1,4 +1,4 @@
-"""What the logs could not show of a window, in words."""
+"""Warnings about what the logs could not show of a window."""
 
 from datetime import datetime
 
@@ -7,7 +7,7 @@ from gapwatch.core.time import DAY, MINUTE, Window, from_micros
 from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 RETENTION = 30 * DAY
-# A silence at either end of the window is worth a word when it is this long, and far above the usual spacing.
+# A gap at either end of the window is worth a word when it is this long, and far above the usual spacing.
 SHORTEST_GAP = 15 * MINUTE
 GAP_IN_SPACINGS = 20
 
@@ -24,7 +24,10 @@ def past_retention(traffic: LoggedTraffic, window: Window, now: datetime) -> lis
 
 
 def cut_short(traffic: LoggedTraffic, window: Window, now: datetime, *, is_file: bool) -> list[Caveat]:
-    """`gcloud logging read --limit` drops the oldest entries without a word, and a new sink has no past."""
+    """A warning if the logs begin late or end early.
+
+    `gcloud logging read --limit` drops the oldest entries without a word, and a new sink has no past.
+    """
     if not traffic.entries:
         return []
     first, last = from_micros(traffic.first_micros), from_micros(traffic.last_micros)
@@ -42,7 +45,7 @@ def cut_short(traffic: LoggedTraffic, window: Window, now: datetime, *, is_file:
 
 
 def no_hits(traffic: LoggedTraffic, sought: str) -> list[Caveat]:
-    """`sought` names the hits that the source was asked for."""
+    """A warning if the logs have no hit. `sought` names the hits that the source was asked for."""
     if traffic.hits or traffic.unlinked:
         return []
     if traffic.ignored:

@@ -66,7 +66,10 @@ def find_hit(url: str) -> tuple[str, Fields] | None:
 
 
 def split_events(shared: Fields, body: str | None) -> list[Fields]:
-    """Each line of a body is an event, and overrides the query. None are found if the log left out the body."""
+    """The fields of each event in a hit.
+
+    Each line of a body is an event, and overrides the query. None are found if the log left out the body.
+    """
     if not body:
         return [shared] if shared.get("en") else []
     lines = filter(None, map(str.strip, body.split("\n", MOST_EVENTS_IN_A_BODY)[:MOST_EVENTS_IN_A_BODY]))
@@ -133,7 +136,7 @@ def _campaign(fields: Fields) -> Campaign | None:
 
 @lru_cache(maxsize=1024)
 def _campaign_in(pairs: tuple[tuple[str, str], ...]) -> Campaign | None:
-    """Cached, so that the many sessions of a campaign share one object."""
+    """The campaign in these UTM parameters. Cached, so that its many sessions share one object."""
     utm = dict(pairs)
     parts = [_text(utm.get(name, "")) or None for name in ("source", "medium", "campaign")]
     return Campaign(*parts) if any(parts) else None
@@ -141,7 +144,10 @@ def _campaign_in(pairs: tuple[tuple[str, str], ...]) -> Campaign | None:
 
 @lru_cache(maxsize=4096)
 def _item(raw: str) -> Item:
-    """Pieces are split at `~`, each a two-character key and its value. `~~` is a literal tilde."""
+    """Decode one item.
+
+    Pieces are split at `~`, each a two-character key and its value. `~~` is a literal tilde.
+    """
     pieces = {piece[:2]: piece[2:LONGEST_TEXT].replace("~~", "~") for piece in ITEM_FIELD.findall(unquote_plus(raw))}
     quantity = _number(pieces.get("qt", ""))
     return Item(

@@ -1,4 +1,4 @@
-"""What is costly to read again, in a file of its own. It can be deleted at any time, and its failures stop nothing."""
+"""The cache: what is costly to read again, in a file of its own. It can be deleted, and its failures stop nothing."""
 
 import logging
 import sqlite3
@@ -32,7 +32,7 @@ log = logging.getLogger("gapwatch")
 
 
 class Cache:
-    """Entries by source and key. Any thread may use it; one that outlives the `open_cache` block does no harm."""
+    """Cached entries, by source and key. Any thread may use it; one that outlives `open_cache` does no harm."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -74,7 +74,10 @@ class Cache:
 
 @contextmanager
 def open_cache(config: Config, *, read_only: bool = False) -> Iterator[Cache]:
-    """What was saved is written on leaving the block, merged with whatever other runs wrote meanwhile."""
+    """Open the cache that lies beside the state.
+
+    What was saved is written on leaving the block, merged with whatever other runs wrote meanwhile.
+    """
     place = _Object(config) if is_remote(config) else _File(Path(f"{config.state}.cache"))
     db = _in_memory(None)
     if config.state != NO_STATE:
@@ -93,6 +96,8 @@ def open_cache(config: Config, *, read_only: bool = False) -> Iterator[Cache]:
 
 
 class _File:
+    """A cache in a local file."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -108,6 +113,8 @@ class _File:
 
 
 class _Object:
+    """A cache in Cloud Storage."""
+
     def __init__(self, config: Config) -> None:
         from gapwatch.state.cloud_storage import Folder, StoredObject
 

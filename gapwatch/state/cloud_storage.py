@@ -25,13 +25,15 @@ os.environ.setdefault("DISABLE_GCS_PYTHON_CLIENT_OTEL_BUCKET_METADATA", "true")
 
 @dataclass(frozen=True)
 class StoredObject:
-    """An object. One that does not exist has no content and, as preconditions spell it, generation 0."""
+    """An object's content and generation. One that does not exist has none, and generation 0."""
 
     content: bytes | None = None
     generation: int = 0
 
 
 class Folder:
+    """A `gs://bucket/prefix`, whose objects can be read, written and deleted."""
+
     def __init__(self, url: str, endpoint: str) -> None:
         self.url = url
         bucket, _, prefix = url.removeprefix("gs://").partition("/")
@@ -54,7 +56,7 @@ class Folder:
         return StoredObject()
 
     def write(self, name: str, content: bytes, replacing: int) -> StoredObject | None:
-        """None if somebody else has written it since."""
+        """Write an object in place of the generation `replacing`. None if somebody else has written it since."""
         blob = self._bucket.blob(self._prefix + name)
         with self._explained(), suppress(exceptions.PreconditionFailed):
             blob.upload_from_string(

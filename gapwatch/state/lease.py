@@ -19,6 +19,8 @@ POLL_SECONDS = 0.5
 
 
 class Lease:
+    """One run's hold on a state in Cloud Storage."""
+
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._generation = 0

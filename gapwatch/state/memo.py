@@ -1,4 +1,4 @@
-"""What a source remembers between runs, only to save work. Losing it costs time and nothing else."""
+"""One data source's part of the cache. Losing it costs time and nothing else."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -17,6 +17,8 @@ STATE_OBJECT = "state.db"
 
 @dataclass(frozen=True)
 class Store:
+    """The open state: its database, and the way to make changes durable."""
+
     db: sqlite3.Connection
     _upload: Callable[[], None] = lambda: None
 
@@ -118,7 +120,7 @@ def _open_local(config: Config) -> Iterator[Store]:
 
 
 def _create(path: Path) -> None:
-    """The file appears whole or not at all, so an empty one is always a sign of damage."""
+    """Create an empty state. The file appears whole or not at all, so an empty one is always a sign of damage."""
     with closing(new_database()) as db, replacing(path) as draft:
         draft.write_bytes(db.serialize())
         # A journal left by a state that was moved away would be played into the new one.

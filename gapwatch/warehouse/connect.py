@@ -16,19 +16,22 @@ LOCAL_TABLE = "local.files.data"
 
 
 def connect_bigquery(entry: Watched, endpoint: str, dataset_or_table_id: str) -> "BigQuery":
-    """The data's own project pays, unless the entry names another. A bare project will do for `list_datasets`."""
+    """Open BigQuery with the entry's credentials.
+
+    The data's own project pays, unless the entry names another. A bare project will do for `list_datasets`.
+    """
     from gapwatch.warehouse.bigquery.client import BigQuery
 
     return BigQuery(entry, endpoint, dataset_or_table_id)
 
 
 def connect_export_files(path: Path) -> tuple[Warehouse, str]:
-    """A folder of export files, or one file of many days, and the dataset that stands for it."""
+    """Open a folder of export files, or one file of many days, and name the dataset that stands for it."""
     return connect_folders({LOCAL_EXPORT: path}), LOCAL_EXPORT
 
 
 def connect_table_files(path: Path, time_column: str, zone: tzinfo) -> tuple[Warehouse, str]:
-    """Any Parquet, JSON or CSV file, or a folder of them, and the table that stands for it."""
+    """Open a Parquet, JSON or CSV file, or a folder of them, and name the table that stands for it."""
     from gapwatch.warehouse.local.engine import LocalWarehouse
     from gapwatch.warehouse.local.watched_files import WatchedFiles
 
@@ -37,7 +40,7 @@ def connect_table_files(path: Path, time_column: str, zone: tzinfo) -> tuple[War
 
 
 def connect_folders(folders: Mapping[str, Path]) -> Warehouse:
-    """Each `project.dataset` is a folder, where tables are written as Parquet, or an export in one file."""
+    """Open local datasets. Each is a folder, where tables are written as Parquet, or an export in one file."""
     from gapwatch.warehouse.local.datasets import dataset_at
     from gapwatch.warehouse.local.engine import LocalWarehouse
 

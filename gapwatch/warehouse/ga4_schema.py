@@ -6,7 +6,7 @@ from gapwatch.warehouse.table import Column
 
 
 def _columns(*parts: str | Column) -> tuple[Column, ...]:
-    """Text lists names, each a STRING unless a colon gives its type."""
+    """Columns from a short form: text lists names, each a STRING unless a colon gives its type."""
     columns = []
     for part in parts:
         if isinstance(part, Column):

@@ -8,10 +8,10 @@ USD_PER_TIB = 6.25
 
 
 def bytes_billed(bytes_processed: int, tables: int) -> int:
-    """Rounded up to a MiB, with a minimum for each table that the query names."""
+    """The bytes that a query bills: rounded up to a MiB, with a minimum for each table that it names."""
     return max(-(-bytes_processed // MIB) * MIB, tables * MINIMUM_BYTES_PER_TABLE)
 
 
 def cost_usd(billed_bytes: float) -> float:
-    """At the list price, before the free tier."""
+    """The cost in dollars at the list price, before the free tier."""
     return billed_bytes / TIB * USD_PER_TIB

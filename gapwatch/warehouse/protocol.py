@@ -46,7 +46,9 @@ class Usage:
 
 
 class Warehouse(Protocol):
-    """Calls to a service end within a deadline. Failures are GapwatchError, and NotFoundError for what does not exist.
+    """A place that holds tables and runs GoogleSQL: BigQuery, or local files.
+
+    Calls to a service end within a deadline. Failures are GapwatchError, and NotFoundError for what does not exist.
 
     Datasets are `project.dataset`, and tables `project.dataset.table`.
     """
@@ -68,7 +70,7 @@ class Warehouse(Protocol):
         ...
 
     def create_dataset(self, dataset: str, location: str | None) -> None:
-        """Do nothing if it exists."""
+        """Create the dataset, unless it exists."""
         ...
 
     def replace_table(

@@ -22,7 +22,10 @@ def _escaped(text: str, unsafe: re.Pattern[str]) -> str:
 
 
 def _zone_name(name: str) -> str:
-    """A whole-hour offset goes by its IANA name, whose sign is reversed, since emulators take no bare offset."""
+    """A zone as BigQuery names it.
+
+    A whole-hour offset goes by its IANA name, whose sign is reversed, since emulators take no bare offset.
+    """
     if whole_hours := re.fullmatch(r"UTC([+-](?:0\d|1[0-2])):00", name):
         return f"Etc/GMT{-int(whole_hours[1]):+d}"
     return re.sub(r"^UTC(?=[+-])", "", name)

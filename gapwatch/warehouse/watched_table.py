@@ -26,6 +26,8 @@ INGESTION_TIME = Column("_PARTITIONTIME", "TIMESTAMP")
 
 @dataclass(frozen=True)
 class WatchedRows:
+    """Counts a watched table's rows by its time column."""
+
     warehouse: Warehouse
     table: Table
     time_column: Column
@@ -72,11 +74,11 @@ class WatchedRows:
         )
 
     def warm_query(self, now: datetime) -> Query:
-        """What a check runs once the history is in the cache."""
+        """The query that a check runs once the history is in the cache."""
         return self.query(now.date() - RECOUNTED - DAY)
 
     def series(self, window: Window, memo: Memo) -> Series:
-        """From the first row in the window, up to the bucket that holds its end."""
+        """The row counts, from the first row in the window up to the bucket that holds its end."""
         # A date is a local day. One offset throughout keeps the buckets even.
         origin = EPOCH - (window.end.astimezone(self.zone).utcoffset() or timedelta()) * (self.width == DAY)
         first, last = ((moment - origin) // self.width for moment in (window.start, window.end))

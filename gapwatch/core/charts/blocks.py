@@ -19,7 +19,7 @@ WIDEST_MARGIN = len("9,999 ┤")
 
 
 def terminal_chart(whole: Trace, zone: tzinfo, title: str, width: int = 80) -> Text:
-    """Counts, summed into as many columns as fit. `title` says what is counted, such as "All events"."""
+    """A chart of the counts, summed into as many columns as fit. `title` says what is counted."""
     trace = fit(whole, room_for_columns(width))
     if not trace.observed:
         return Text(f"{printable(title)}: no counts to draw.")
@@ -31,7 +31,7 @@ def room_for_columns(width: int) -> int:
 
 
 def columns_chart(trace: Trace, zone: tzinfo, title: str, width: int) -> Text:
-    """One column a bucket. Every mark has a shape of its own, so colour is optional."""
+    """A chart with one column a bucket. Every mark has a shape of its own, so colour is optional."""
     top = max([1.0, *filter(None, trace.observed + trace.expected)])
     margin = len(_short(top)) + 1
     repeat = min(max((width - margin - 1) // len(trace.observed), 1), 3)
@@ -53,7 +53,7 @@ def columns_chart(trace: Trace, zone: tzinfo, title: str, width: int) -> Text:
 
 
 def _column(observed: float | None, expected: float | None, top: float) -> str:
-    """One character a row, from the bottom up."""
+    """One column of the chart: a character for each row, from the bottom up."""
     if observed is None:
         return NO_DATA.ljust(ROWS)
     eighths = max(round(observed / top * ROWS * 8), observed > 0)
@@ -82,7 +82,7 @@ def _time_axis(trace: Trace, zone: tzinfo, repeat: int) -> tuple[str, str]:
 
 
 def _short(count: float) -> str:
-    """At most five characters."""
+    """A count in at most five characters."""
     for suffix, scale in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if count >= 9.9995 * scale:
             return f"{count / scale:.0f}{suffix}"

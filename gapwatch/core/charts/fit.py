@@ -1,4 +1,4 @@
-"""Fitting a trace to the room that a chart has."""
+"""Summing counts into wider buckets, to fit the room that a chart has."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -37,7 +37,7 @@ def fit(trace: Trace, columns: int) -> Trace:
 
 
 def per_bucket(trace: Trace) -> str:
-    """Such as "per 15 min" or "per hour"."""
+    """A bucket's width in words, such as "per 15 min" or "per hour"."""
     named = {3600: "hour", 86400: "day"}
     return f"per {named.get(trace.width_seconds) or length(timedelta(seconds=trace.width_seconds))}"
 
@@ -54,7 +54,10 @@ def _factor(trace: Trace, count: int, columns: int) -> int:
 
 
 def _sums(observed: tuple[float | None, ...], expected: tuple[float | None, ...]) -> tuple[float | None, float | None]:
-    """Where some buckets were not observed, nothing is expected of them: absent is not a gap."""
+    """The observed and expected sums of some buckets.
+
+    Where some buckets were not observed, nothing is expected of them: absent is not a gap.
+    """
     seen = [index for index, value in enumerate(observed) if value is not None]
     due = [expected[index] if index < len(expected) else None for index in seen] or list(expected)
     return (

@@ -52,6 +52,8 @@ SVG_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 @dataclass(frozen=True)
 class Size:
+    """A chart's size, and how many columns and ticks fit in it."""
+
     name: str
     inches: tuple[float, float]
     columns: int
@@ -68,7 +70,7 @@ Draw = Callable[["Axes", Size], None]
 
 
 def trace_svg(trace: Trace, zone: tzinfo, title: str, marked: Sequence[Window] = ()) -> Markup:
-    """Observed against expected, for a page. Each marked span gets a flag, and the gap inside it is shaded.
+    """A page's chart of observed against expected counts. Each marked span gets a flag, and its gap is shaded.
 
     `title` says what is counted, such as "purchase events".
     """
@@ -81,7 +83,7 @@ def trace_png(trace: Trace, zone: tzinfo, title: str, marked: Sequence[Window] =
 
 
 def stacked_svg(edges: Sequence[datetime], layers: Mapping[str, Sequence[float]], zone: tzinfo, title: str) -> Markup:
-    """Columns between the `edges`, stacked from the first layer up."""
+    """A page's chart of columns between the `edges`, stacked from the first layer up."""
 
     def draw(axes: "Axes", size: Size) -> None:
         import numpy as np
@@ -132,7 +134,7 @@ def _draw_trace(axes: "Axes", size: Size, whole: Trace, zone: tzinfo, title: str
 
 
 def _frame(axes: "Axes", size: Size, days: Any, zone: tzinfo, title: str, legend: Mapping[str, Any]) -> None:
-    """The axes, the title and the legend."""
+    """Draw the axes, the title and the legend."""
     import textwrap
 
     from matplotlib import dates, ticker
@@ -165,7 +167,7 @@ def _label(text: str, longest: int = LONGEST_LABEL) -> str:
 
 
 def _days(moments: Sequence[datetime]) -> Any:
-    """Matplotlib's unit of time."""
+    """The moments in Matplotlib's unit of time."""
     from matplotlib.dates import date2num
 
     return date2num(moments)  # type: ignore[no-untyped-call]
@@ -185,7 +187,10 @@ def _drawn(draw: Draw, size: Size, **options: Any) -> bytes:
 
 
 def _for_page(draw: Draw, title: str) -> Markup:
-    """Drawn twice, since a wide chart shrunk to a phone is unreadable. The page's CSS shows one."""
+    """A chart as an HTML figure.
+
+    It is drawn twice, since a wide chart shrunk to a phone is unreadable. The page's CSS shows one.
+    """
     charts = []
     for size in (WIDE, NARROW):
         document = _drawn(draw, size, format="svg", metadata=SVG_METADATA).decode()

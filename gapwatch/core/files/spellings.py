@@ -1,4 +1,4 @@
-"""Numbers and times in a spreadsheet's column. The spelling is decided once for the column, and never guessed."""
+"""Reading a column's numbers and times, however they are written. The form is decided once for the column."""
 
 import re
 import unicodedata
@@ -27,6 +27,8 @@ ISO_FIX = "Write times as 2026-09-01 14:00:00 -0400, or export the file again an
 
 
 class SpellingError(Exception):
+    """A cell's text cannot be read, or could mean two things."""
+
     def __init__(self, text: str, problem: str, fix: str) -> None:
         self.text, self.problem, self.fix = text, problem, fix
 
@@ -108,7 +110,7 @@ def _time(text: str, is_day_first: bool) -> datetime:
 
 
 def _counted(text: str) -> datetime:
-    """A spreadsheet's days, or Unix seconds, milliseconds or microseconds."""
+    """The time that a number means: a spreadsheet's days, or Unix seconds, milliseconds or microseconds."""
     number = float(text.replace(",", "."))
     if int(number) in SPREADSHEET_DAYS:
         return SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86400))

@@ -50,7 +50,7 @@ class MissingColumnError(UsageError):
 
 @dataclass(frozen=True)
 class Layout:
-    """What a kind of file holds. The first of `required` is a time, which every row has."""
+    """The columns that a kind of CSV file has, and its limits. The first of `required` is a time."""
 
     what: str
     required: tuple[str, ...]
@@ -61,7 +61,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Sheet:
-    """Columns of stripped text, under the layout's names. An optional column that is absent reads as empty cells."""
+    """A CSV file's columns of stripped text, under the layout's names. An absent one reads as empty cells."""
 
     path: Path
     separator: str
@@ -77,7 +77,10 @@ class Sheet:
         return self._read([name], lambda texts: read_numbers(texts, whole=whole, prefer_point=self.separator == ","))[0]
 
     def times(self, *names: str) -> list[list[datetime | None]]:
-        """The columns share one order of day and month. A time that was written with no offset is naive."""
+        """Each column's cells as times.
+
+        The columns share one order of day and month. A time that was written with no offset is naive.
+        """
         return self._read(names, read_times)
 
     def _read(self, names: Sequence[str], read: Callable[[list[str]], dict[str, T]]) -> list[list[T | None]]:
@@ -138,7 +141,10 @@ def _blocks(file: BufferedIOBase, size: int) -> Iterator[bytes]:
 
 
 def _refuse_if_large(path: Path, layout: Layout, blocks: Iterable[bytes]) -> None:
-    """Counting is a hundred times quicker than parsing, and keeps nothing in memory."""
+    """Refuse a file that is over the layout's limits, before it is parsed.
+
+    Counting is a hundred times quicker than parsing, and keeps nothing in memory.
+    """
     size = lines = 0
     for block in blocks:
         breaks = block.count(b"\n") or block.count(b"\r")
@@ -222,7 +228,7 @@ def _rows(
 
 
 def _is_data(row: list[str], header: list[str], time_place: int) -> bool:
-    """False for blank rows, rules, sums, notes, and the header again where files were joined."""
+    """Whether a row is data, and not a blank, a rule, a sum, a note, or the header again in joined files."""
     filled = [cell for cell in row if cell.strip()]
     time = row[time_place] if len(row) > time_place else ""
     if ":" in time and any(map(str.isdigit, time)):

@@ -49,7 +49,7 @@ def _with_arrival(entry: LedgerEntry, events: Sequence[Purchase], now: datetime)
 
 
 def too_many_doubles(checked: Sequence[LedgerEntry], settings: Fill, resumed_at: datetime | None) -> Why | None:
-    """Why to pause. Whoever resumed knew of the doubles found before then."""
+    """The reason to pause, if too many sends were counted twice. Those found before a resume are left out."""
     purchases = [entry for entry in checked if entry.kind is EntryKind.PURCHASE]
     found = [entry.doubled_at for entry in purchases if entry.doubled_at]
     doubles = sum(resumed_at is None or moment > resumed_at for moment in found)

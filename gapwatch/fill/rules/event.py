@@ -23,6 +23,8 @@ SESSION_ID = re.compile(r"[0-9]{1,18}")
 
 
 class VisitorIds(NamedTuple):
+    """The client and session IDs that an event is sent under."""
+
     client_id: str
     session_id: str | None
 

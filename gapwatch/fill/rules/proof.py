@@ -56,6 +56,8 @@ class ReportedPurchases:
 
 @dataclass(frozen=True)
 class Proof:
+    """What shows how complete GA4's data is: the export's days, the incidents and the Data API."""
+
     now: datetime
     zone: tzinfo
     days: Mapping[date, ExportDay]
@@ -91,7 +93,10 @@ class Proof:
         return any(table.newest >= span.end - timedelta.resolution for table in self.days.values())
 
     def _stream_covers(self, span: Window, tables: Mapping[date, ExportDay | None]) -> bool:
-        """A stream that stopped before the order and came back another day has a hole, not an answer."""
+        """Whether the intraday tables have data from after the span.
+
+        A stream that stopped before the order and came back another day has a hole, not an answer.
+        """
         return self._goes_on_after(span) and all(
             table and (table.is_daily or table.newest >= min(span.end, Window.of_day(day, self.zone).end - HOUR))
             for day, table in tables.items()

@@ -21,6 +21,8 @@ from gapwatch.orders.order import Consent, Order, Purchase
 
 @dataclass(frozen=True)
 class Decision:
+    """An entry for the ledger, and the request to make if it may be sent now."""
+
     entry: LedgerEntry
     # Set only when this run's evidence allows the send. An entry that was planned earlier may have none.
     # A purchase's items are added later, since they cost much more to read than the rest of an order.
@@ -39,6 +41,8 @@ def unmatchable(matching: Matching, span: Window) -> Why | None:
 
 @dataclass(frozen=True)
 class PurchaseRules:
+    """Decides whether each order's purchase is sent, skipped or left to wait."""
+
     settings: Fill
     matching: Matching
     proof: Proof
@@ -86,7 +90,10 @@ class PurchaseRules:
         return self.held_because
 
     def refusal(self, order: Order, known: LedgerEntry | None) -> Why | None:
-        """A refusal that was once seen stands, even if the source later loses the attribute."""
+        """Why the order may not be sent for want of consent, if so.
+
+        A refusal that was once seen stands, even if the source later loses the attribute.
+        """
         if known and known.reason is FillReason.DECLINED:
             return Why(FillReason.DECLINED)
         return consent_refusal(order, self.settings)
@@ -159,7 +166,7 @@ class PurchaseRules:
         return self.subscribers.get(order.customer_key or "") if is_wanted else None
 
     def _may_be_unmatched(self, order: Order) -> bool:
-        """A purchase under an ID that matches no order says no more than one without.
+        """Whether the order might be a nearby purchase whose ID matches no order.
 
         After a brief change of format, most purchases match again, and only this protects the orders of that time.
         """
@@ -169,7 +176,10 @@ class PurchaseRules:
         return self.matching.might_be(near)(order)
 
     def _is_anothers(self, purchase: Purchase, order: Order) -> bool:
-        """A new tag may bring new client IDs along with its new format, so the time must differ too."""
+        """Whether the purchase is plainly another buyer's.
+
+        A new tag may bring new client IDs along with its new format, so the time must differ too.
+        """
         is_other_client = self.matching.client_ids_agree and len({purchase.client_id, order.client_id} - {None}) == 2
         return bool(purchase.transaction_ids) and is_other_client and abs(purchase.at - order.created_at) > TAG_DELAY
 

@@ -18,6 +18,8 @@ from gapwatch.orders.order import CENT, Consent, Order, Purchase
 
 
 class Reversal(NamedTuple):
+    """A refund or a cancellation."""
+
     kind: EntryKind
     at: datetime
     refund_id: str | None
@@ -36,7 +38,10 @@ class RefundablePurchase(NamedTuple):
 
 
 def reversals_of(order: Order, settings: Fill) -> list[Reversal]:
-    """Those that are turned on. The cancellation comes last, since it takes whatever the refunds leave."""
+    """The order's refunds and cancellation, as far as the settings turn them on.
+
+    The cancellation comes last, since it takes whatever the refunds leave.
+    """
     if order.is_test:
         return []
     reversals = sorted(
@@ -52,7 +57,10 @@ def reversals_of(order: Order, settings: Fill) -> list[Reversal]:
 def decide_reversals(
     rules: PurchaseRules, found: Match, known: Sequence[LedgerEntry], since: datetime
 ) -> Iterator[Decision]:
-    """`known` holds the order's entries in the ledger. Reversals from before `since` are not judged."""
+    """Decide whether each of an order's refunds, and its cancellation, is sent or skipped.
+
+    `known` holds the order's entries in the ledger. Reversals from before `since` are not judged.
+    """
     order, now = found.order, rules.proof.now
     purchase = next((entry for entry in known if entry.kind is EntryKind.PURCHASE), None)
     refundable = _refundable(rules, found, purchase)
@@ -123,7 +131,7 @@ class Deductions:
                 self.is_unclear = True
 
     def entry(self, reversal: Reversal) -> LedgerEntry:
-        """Its value is the reversal's share of the purchase, or as much of that as is left."""
+        """The reversal's ledger entry, worth its share of the purchase, or as much of that as is left."""
         refundable = self.refundable
         entry = LedgerEntry(
             OrderKey.of(self.order),
@@ -148,7 +156,10 @@ class Deductions:
         return Why(FillReason.TOO_OLD) if now - reversal.at > OLDEST else None
 
     def _share(self, amount: Decimal) -> Decimal:
-        """The shop refunds out of its total, and GA4 may hold the subtotal, or another currency."""
+        """What a refund of this amount deducts from the purchase in GA4.
+
+        The shop refunds out of its total, and GA4 may hold the subtotal, or another currency.
+        """
         total = self.order.amounts.total
         if self.refundable is None or not total or self.refundable.value == total:
             return amount

@@ -16,6 +16,8 @@ DIGITS = re.compile(r"\d+")
 
 
 class Affix(NamedTuple):
+    """The text before and after an order's number or ID."""
+
     prefix: str
     core: IdFormat
     suffix: str
@@ -26,7 +28,7 @@ class Affix(NamedTuple):
 
 
 def learn_affix(orders: Sequence[Order], unmatched: Sequence[Purchase]) -> Affix | None:
-    """The one that explains the most orders, if those are too many for chance."""
+    """The affix that explains the most orders, if those are too many for chance."""
     tagged = [each for each in unmatched if each.shows_id_format]
     if len(tagged) < FEWEST_EXAMPLES:
         return None
@@ -47,6 +49,9 @@ def _examples(orders: Sequence[Order], purchases: Sequence[Purchase]) -> Iterato
 
 
 def _is_plainly(purchase: Purchase, order: Order) -> bool:
-    """A sister shop's UK-1001 has the number too, and may even have the time."""
+    """Whether more than the number ties the purchase to the order.
+
+    A sister shop's UK-1001 has the number too, and may even have the time.
+    """
     is_same_client = order.client_id is not None and order.client_id == purchase.client_id
     return abs(purchase.at - order.created_at) <= NEAR and (is_same_client or bool(bases_of(purchase, order)))

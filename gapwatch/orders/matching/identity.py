@@ -6,7 +6,10 @@ from gapwatch.orders.order import Order
 
 
 class IdFormat(StrEnum):
-    """Where the purchases fit two formats equally well, the earlier one is taken."""
+    """A way to write an order as a transaction ID.
+
+    Where the purchases fit two formats equally well, the earlier one is taken.
+    """
 
     ID = "id"
     NAME = "name"
@@ -19,7 +22,7 @@ class IdFormat(StrEnum):
     AFFIXED = "affixed"
 
     def spell(self, order: Order) -> str | None:
-        """None when the order's source lacks the field."""
+        """The order's transaction ID in this format, or None when its source lacks the field."""
         return spellings(order).get(self)
 
 

@@ -17,6 +17,8 @@ from gapwatch.orders.order import Consent, Order, Purchase
 
 
 class OrderStatus(StrEnum):
+    """Whether GA4 has an order."""
+
     TRACKED = "tracked"
     MISSING = "missing"
     PENDING = "pending"
@@ -80,11 +82,11 @@ class Match:
 
     @property
     def is_tagged(self) -> bool:
-        """The shop's own tag sent it, whatever `fill` did."""
+        """Whether the shop's own tag sent it, whatever `fill` did."""
         return any(not purchase.is_filled for purchase in self.purchases)
 
     def deferred(self, reason: OrderReason | None) -> "Match":
-        """A missing order becomes pending, if there is a reason not to judge it yet."""
+        """The match, made pending if it is missing and there is a reason not to judge it yet."""
         return (
             replace(self, status=OrderStatus.PENDING, reason=reason)
             if reason and self.status is OrderStatus.MISSING
@@ -101,12 +103,14 @@ class IdFit:
 
     @property
     def is_poor(self) -> bool:
-        """More than half match no order: the IDs are in a format that gapwatch does not know."""
+        """Whether over half match no order, so that the IDs are in a format that gapwatch does not know."""
         return self.unmatched > self.matched
 
 
 @dataclass(frozen=True)
 class Matching:
+    """The result of matching: each order's status, the purchases left over, and the tag's conventions."""
+
     # One for each order, in the order given. Each order now has its `affixed_id`, if the tag sends such.
     matches: list[Match]
     # Purchases that belong to no order, with or without an ID. Repeats are kept; refunds are not.
@@ -129,7 +133,7 @@ class Matching:
         return self.value_basis.at(order.created_at) or ValueBasis()
 
     def fit(self, span: Window) -> IdFit:
-        """Of the purchases first seen in `span`, which must be one that the orders cover."""
+        """How many of the purchases first seen in `span` match an order. The orders must cover the span."""
         return IdFit(*(bisect_left(times, span.end) - bisect_left(times, span.start) for times in self._first_seen))
 
     @lazy
@@ -148,12 +152,15 @@ def exclusion(order: Order) -> OrderReason | None:
 
 
 def is_online(order: Order) -> bool:
-    """Someone went through a checkout for it. Subscriptions renew even when the site is down."""
+    """Whether someone went through a checkout for it. Subscriptions renew even when the site is down."""
     return not (exclusion(order) or order.is_renewal)
 
 
 def match(orders: Sequence[Order], purchases: Sequence[Purchase]) -> Matching:
-    """It knows no clock: the caller defers the missing orders that the export cannot speak for yet."""
+    """Match the orders to the purchases.
+
+    It knows no clock: the caller defers the missing orders that the export does not cover yet.
+    """
     pairing = Pairing(orders, purchases)
     if affix := learn_affix(orders, pairing.unmatched):
         orders = list(map(affix.applied, orders))

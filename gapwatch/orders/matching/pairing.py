@@ -20,7 +20,7 @@ ORDER_WITHOUT_CLIENT = "order without a client ID"
 
 
 class Pairing:
-    """Orders are known by their place in `orders`."""
+    """Assigns each purchase to its order. Orders are known by their place in `orders`."""
 
     def __init__(self, orders: Sequence[Order], purchases: Sequence[Purchase]) -> None:
         self.orders = orders
@@ -40,7 +40,10 @@ class Pairing:
         self._pair_by_client([event for event in purchases if not (event.transaction_ids or event.is_refund)])
 
     def _pair_by_id(self, purchases: Sequence[Purchase]) -> list[tuple[Purchase, list[int]]]:
-        """Returns those that need the tag's habits: their IDs spell several orders, or all else about them differs."""
+        """Pair the purchases that have an ID, and return the ambiguous ones.
+
+        Their IDs spell several orders, or all else about them differs, so they need the tag's conventions.
+        """
         owners: dict[str, list[int]] = {text: [] for purchase in purchases for text in purchase.transaction_ids}
         for index, order in enumerate(self.orders):
             for text in owners.keys() & spellings(order).values():
@@ -131,12 +134,15 @@ def _is_sequential(purchase: Purchase, order: Order) -> bool:
 
 
 def _is_too_early(purchase: Purchase, order: Order) -> bool:
-    """Another shop reached this number first. The day's grace is for files whose times have lost their zone."""
+    """Whether the purchase came so long before the order that another shop reached this number first.
+
+    The day's grace is for files whose times have lost their zone.
+    """
     return order.created_at - purchase.at > DAY and _is_sequential(purchase, order)
 
 
 def _shares_only_the_number(purchase: Purchase, order: Order) -> bool:
-    """The time, the client and the value all say that this is another shop's purchase."""
+    """Whether the time, the client and the value all say that this is another shop's purchase."""
     return (
         abs(purchase.at - order.created_at) > HOUR
         and not (purchase.is_refund or purchase.is_filled)

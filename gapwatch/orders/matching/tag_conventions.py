@@ -23,7 +23,7 @@ class Convention(Generic[T]):
     """One choice that the tag makes, and may change. Each example votes for all the choices that explain it."""
 
     def __init__(self, choices: Iterable[T], examples: Sequence[Example], explain: Callable[[Purchase, Order], set[T]]):
-        """`examples` are in the order of their purchases' times."""
+        """Learn from the `examples`, which are in the order of their purchases' times."""
         times = [purchase.at for purchase, _ in examples]
         # Past each of these, the nearest examples are one place further on.
         self._midways = [old + (new - old) / 2 for old, new in zip(times, times[NEIGHBOURS:], strict=False)]
@@ -47,8 +47,10 @@ class Convention(Generic[T]):
 
 
 class TagConventions:
+    """The ID format, value and client IDs that a shop's tag sends."""
+
     def __init__(self, examples: Iterable[Example]) -> None:
-        """Filled purchases and refunds teach nothing: they are not the purchase tag's."""
+        """Learn from the examples. Filled purchases and refunds are left out: they are not the tag's."""
         taught = sorted(
             (example for example in examples if not (example[0].is_filled or example[0].is_refund)),
             key=lambda example: example[0].at,

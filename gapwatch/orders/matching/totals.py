@@ -11,13 +11,15 @@ from gapwatch.orders.matching.match import Match, OrderStatus
 
 @dataclass
 class OrderTotal:
+    """A count of orders, and their revenue."""
+
     orders: int = 0
     # The orders' totals, in the shop's currency.
     revenue: Decimal = Decimal("0.00")
 
 
 def totals_by_status(matches: Iterable[Match]) -> dict[str, dict[OrderStatus, OrderTotal]]:
-    """For each currency, every status."""
+    """The orders and revenue of every status, for each currency."""
     sums: dict[str, dict[OrderStatus, OrderTotal]] = defaultdict(
         lambda: {status: OrderTotal() for status in OrderStatus}
     )

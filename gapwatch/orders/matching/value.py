@@ -11,6 +11,8 @@ TOLERANCE = Decimal("0.011")
 
 
 class AmountPart(StrEnum):
+    """Which of an order's sums is meant."""
+
     TOTAL = "total"
     SUBTOTAL = "subtotal"
     # Differs from the subtotal where prices include tax.
@@ -19,6 +21,8 @@ class AmountPart(StrEnum):
 
 @dataclass(frozen=True)
 class ValueBasis:
+    """A way to get a purchase's value from its order: which sum, and in whose currency."""
+
     part: AmountPart = AmountPart.TOTAL
     in_buyers_currency: bool = False
 

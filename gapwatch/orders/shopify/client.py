@@ -30,7 +30,7 @@ FIXES = {
 
 
 class UnknownQueryError(GapwatchError):
-    """Neither access nor load is at fault: this version of the API has no answer to the query."""
+    """This version of the API has no answer to the query. Neither access nor load is at fault."""
 
 
 class TooCostlyError(GapwatchError):
@@ -38,6 +38,8 @@ class TooCostlyError(GapwatchError):
 
 
 class ShopifyClient:
+    """A client for one shop, which renews its token and waits when it is throttled."""
+
     def __init__(
         self, shop: Shopify, endpoint: str | None, *, attempts: int = ATTEMPTS, timeout: float = http.TIMEOUT_SECONDS
     ) -> None:
@@ -50,7 +52,7 @@ class ShopifyClient:
         self._token_expiry = math.inf if shop.token else -math.inf
 
     def graphql(self, query: str, variables: Mapping[str, object] | None = None) -> dict[str, Any]:
-        """The reply's `data`. Throttling and passing faults are retried, so a mutation must be safe to repeat."""
+        """Run a query, and return its `data`. Passing faults are retried, so a mutation must be safe to repeat."""
         return http.retrying(self._attempts)(self._ask, {"query": query, "variables": dict(variables or {})})
 
     def _post(self, path: str, **options: Any) -> requests.Response:

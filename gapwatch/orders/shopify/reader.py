@@ -53,7 +53,10 @@ def _expecting_the_schema() -> Iterator[None]:
 
 
 def _visible_span(client: ShopifyClient, request: OrdersRequest) -> Window | None:
-    """Older orders are simply absent from a search, which would read as "nothing missing"."""
+    """The part of the span that the app may see. It raises if the window itself is out of sight.
+
+    Older orders are simply absent from a search, which would read as "nothing missing".
+    """
     oldest = request.now - VISIBLE
     if request.window.start < oldest:
         scopes = client.graphql(queries.SCOPES)["currentAppInstallation"]["accessScopes"]

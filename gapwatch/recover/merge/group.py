@@ -1,4 +1,7 @@
-"""The sightings of one transaction. A group with no order takes part in matching as a stand-in order."""
+"""One transaction's sightings: the records that the export, the logs and earlier runs have of it.
+
+A group with no order takes part in matching as a stand-in order.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +14,8 @@ from gapwatch.recover.transaction import Source, Transaction
 
 @dataclass(slots=True)
 class TransactionGroup:
+    """All the records of one transaction, with its order if that is known."""
+
     order: Order | None = None
     # False when only an earlier run saw the order.
     is_order_fresh: bool = False

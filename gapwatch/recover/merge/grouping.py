@@ -47,7 +47,7 @@ def _takes_part(row: Transaction) -> bool:
 
 
 def _sightings(purchases: Iterable[Purchase]) -> Iterable[Transaction]:
-    """The matcher hands back what it was given."""
+    """The purchases as the transactions that they are: the matcher hands back what it was given."""
     return cast(Iterable[Transaction], purchases)
 
 
@@ -75,7 +75,7 @@ def _bare(transaction_id: str) -> str:
 
 
 def aliases(row: Transaction) -> list[str]:
-    """Every ID under which the transaction may turn up. Without its order, only the dressing can be varied."""
+    """Every ID under which the transaction may turn up. Without its order, only the ID's prefix can be varied."""
     orders = [row.order] if row.order else [stand_in(row, _bare(text)) for text in row.transaction_ids]
     return list(dict.fromkeys((*row.transaction_ids, *(text for each in orders for text in spellings(each).values()))))
 
@@ -92,7 +92,7 @@ def _by_id(groups: Sequence[TransactionGroup], sightings: Sequence[Transaction])
             lookalikes[sighting.source, sighting.client_id, sighting.value] = sighting.at, home
 
     def forwarded(sighting: Transaction) -> TransactionGroup | None:
-        """A tagging server may change the ID on its way to GA4."""
+        """The group of the same purchase in the other source: a tagging server may change the ID on its way."""
         other = Source.SGTM if sighting.source is Source.EXPORT else Source.EXPORT
         twin = lookalikes.get((other, sighting.client_id, sighting.value))
         return twin[1] if twin and abs(twin[0] - sighting.at) <= SAME_MOMENT else None

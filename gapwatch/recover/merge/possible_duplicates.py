@@ -14,7 +14,7 @@ from gapwatch.recover.transaction import Source, Transaction
 def flag_orders(
     groups: Sequence[TransactionGroup], matching: Matching, stored: Sequence[Transaction], loose: Sequence[Transaction]
 ) -> None:
-    """An order that no purchase matches may still be one of the `loose` ones, which match no order."""
+    """Mark each order that no purchase matches, but that may be one of the `loose` ones, which match no order."""
     weighed = {event for row in stored for event in row.moments}
     news = sorted(each.at for each in loose if (each.at, each.value) not in weighed)
     suspects = []
@@ -37,7 +37,7 @@ def flag_orders(
 
 
 def flag_lookalikes(groups: Sequence[TransactionGroup], others: Sequence[TransactionGroup]) -> None:
-    """With no ID on one side, an sGTM purchase may be one that the export has among `others`."""
+    """Mark each sGTM purchase that may be one in the export among `others`, where one side has no ID."""
     suspects = [each for each in groups if each.events and not each.is_in_export]
     exported = [
         Purchase(event.at, (), event.value, event.currency, client_id=event.client_id)

@@ -38,6 +38,8 @@ class SourceData:
 
 @dataclass(frozen=True)
 class MergeResult:
+    """The table's new rows, and what was left out of it."""
+
     # The whole table, oldest first.
     rows: list[Transaction]
     # The window's orders and sGTM purchases that have no row, by the reason.
@@ -47,7 +49,7 @@ class MergeResult:
 
 
 def merge(stored: Sequence[Transaction], sources: SourceData, window: Window, zone: tzinfo) -> MergeResult:
-    """One row for each transaction that is in the window or in the table already."""
+    """Merge the sources into one row for each transaction that is in the window or in the table already."""
     fresh = [_sighted(each, Source.EXPORT, zone) for each in sources.export if not each.is_refund]
     fresh += [_sighted(each, Source.SGTM, zone) for each in sources.sgtm]
     stored = [_superseded(row) if row.is_provisional and row.day in sources.settled_days else row for row in stored]
@@ -83,7 +85,10 @@ def _sighted(purchase: Purchase, source: Source, zone: tzinfo) -> Transaction:
 
 
 def _superseded(row: Transaction) -> Transaction:
-    """If the daily table lacks the purchase, the row rests on whichever other source had it."""
+    """A provisional row, once its day's daily table has been read.
+
+    If the daily table lacks the purchase, the row rests on whichever other source had it.
+    """
     if row.is_in_sgtm:
         return replace(row, source=Source.SGTM, is_provisional=False)
     return replace(row, is_superseded=True, is_provisional=False)
@@ -122,7 +127,7 @@ def _in_buyers_currency(item: Item) -> Item:
 
 
 def _rank(each: Transaction) -> tuple[object, ...]:
-    """The tag's own first purchase, from the most trusted source, as this run saw it."""
+    """A sort key that puts first the tag's own first purchase, from the most trusted source, as this run saw it."""
     # An order has one time, however each of its sources rounds it.
     at = None if each.source is Source.SHOPIFY else each.at
     return each.is_superseded, TRUST[each.source], each.is_provisional, each.is_filled, at, each.is_stored
@@ -166,7 +171,10 @@ def _row(each: TransactionGroup, matching: Matching, elsewhere: Sequence[datetim
 
 
 def _match_window(moment: datetime, sightings: Iterable[Transaction], elsewhere: Sequence[datetime]) -> Window:
-    """Half an hour either way, but never as far as a purchase that is known to be another transaction."""
+    """The span in which a purchase with no ID may be this transaction.
+
+    It is half an hour either way, but never as far as a purchase that is known to be another transaction.
+    """
     place = bisect_left(elsewhere, moment)
     earlier = [sighting.match_window for sighting in sightings if sighting.match_window]
     starts = [moment - NEAR, *(at + at.resolution for at in elsewhere[max(place - 1, 0) : place])]

@@ -19,7 +19,10 @@ QUARTER_MICROS = 15 * 60 * 10**6
 
 
 def keys_query(table_id: str, window: Window) -> Query:
-    """Another log may have given the same hit a slightly different time."""
+    """The query for the keys of the window's events that are already loaded.
+
+    Another log may have given the same hit a slightly different time.
+    """
     return render("recovered_hit_keys", table=table_id, window=window.widened(MINUTE))
 
 

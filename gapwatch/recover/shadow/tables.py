@@ -37,7 +37,10 @@ LAST_CLICK = "session_traffic_source_last_click"
 
 @contextmanager
 def one_at_a_time(entry: Property, progress: Progress) -> Iterator[None]:
-    """One user's runs for an export take turns. Others' can only be noticed, just before the table is replaced."""
+    """Hold a lock, so that one user's runs for an export take turns.
+
+    Other users' runs can only be noticed, just before the table is replaced.
+    """
     whose = ascii((os.environ.get("HOME"), entry.place))
     progress("Waiting for any other run", 0, None)
     try:
@@ -55,6 +58,8 @@ def one_at_a_time(entry: Property, progress: Progress) -> Iterator[None]:
 
 
 class ShadowTables:
+    """Reads and writes the tables that `recover` keeps beside a property's export."""
+
     def __init__(self, entry: Property, export: Export) -> None:
         """Refuses a table or a view that is not this property's, before anything is read or written."""
         self.names = names = entry.recover
@@ -113,7 +118,7 @@ class ShadowTables:
             self._warehouse.query(view)
 
     def loaded_keys(self, window: Window) -> Sequence[int]:
-        """In rising order, and compact: there may be millions."""
+        """The keys of the window's loaded events, in rising order, and compact: there may be millions."""
         table = self.existing(self.names.events_table)
         rows = self._warehouse.query(events.keys_query(table.id, window)) if table else ()
         return array("q", (row["hit_key"] for row in rows))
@@ -125,7 +130,7 @@ class ShadowTables:
 
 
 def united_query(export: Export, table_id: str, view_id: str | None = None) -> Query:
-    """With `view_id`, the statement that makes it a view."""
+    """The query that unites the export with the shadow table. With `view_id`, the statement that makes it a view."""
     # An export that has never had a daily table keeps its intraday ones, which are then nobody's twins.
     tables = export.listing.daily or export.listing.intraday or export.listing.fresh
     newest = export.warehouse.describe(tables[max(tables)].id)

@@ -8,6 +8,8 @@ from gapwatch.core.errors import GapwatchError
 
 
 class Status(StrEnum):
+    """How a test of the set-up went."""
+
     OK = "ok"
     WARN = "warn"
     FAIL = "fail"
@@ -15,13 +17,15 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Result:
+    """One test of the set-up, and what it found."""
+
     test: str
     status: Status
     detail: str
 
 
 def attempt(test: str, probe: Callable[[], str]) -> Result:
-    """`probe` says what it found, or raises the cause and the fix."""
+    """Run one test. `probe` says what it found, or raises the cause and the fix."""
     try:
         return Result(test, Status.OK, probe())
     except GapwatchError as error:

@@ -1,4 +1,4 @@
-"""Could lost revenue be recovered, if it came to that?"""
+"""`doctor`'s tests of the orders, sGTM's logs and `fill`."""
 
 from collections.abc import Iterator
 from datetime import datetime

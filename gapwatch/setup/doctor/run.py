@@ -24,7 +24,7 @@ def doctor(
     send_test: bool = False,
     progress: Progress = unreported,
 ) -> tuple[list[Result], dict[str, list[Result]]]:
-    """The tests of what all entries share, and each entry's own."""
+    """Run the tests of what all entries share, and each entry's own."""
     with open_cache(config, read_only=True) as cache:
 
         def work(entry: Property | WatchedTable) -> list[Result]:

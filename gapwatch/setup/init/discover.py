@@ -20,6 +20,8 @@ BOTH_SEASONS = 240 * DAY
 
 @dataclass(frozen=True)
 class FoundExport:
+    """An export, and what the config should say of it."""
+
     entry: Property
     site: str | None
     zone: str
@@ -32,7 +34,7 @@ class FoundExport:
 
 
 def export_datasets(config: Config, entry: Property, project: str) -> list[str]:
-    """`entry` gives the credentials."""
+    """The project's GA4 exports. `entry` gives the credentials."""
     datasets = connect_bigquery(entry, config.endpoints.bigquery, project).list_datasets(project)
     return sorted(dataset for dataset in datasets if re.search(r"\.analytics_\d+$", dataset))
 

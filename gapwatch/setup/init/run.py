@@ -20,6 +20,8 @@ DEADLINE = 15 * MINUTE
 
 @dataclass(frozen=True)
 class Search:
+    """Where `init` looks for exports, and the settings that it gives them."""
+
     projects: Sequence[str] = ()
     datasets: Sequence[str] = ()
     paths: Sequence[Path] = ()
@@ -30,6 +32,8 @@ class Search:
 
 @dataclass
 class InitResult:
+    """What `init` added to the config, and what it did not."""
+
     added: dict[str, FoundExport] = field(default_factory=dict)
     # Exports that the config already had.
     kept: list[str] = field(default_factory=list)
@@ -40,7 +44,7 @@ class InitResult:
 def init(
     path: Path, search: Search, now: datetime, *, add: bool, force: bool, progress: Progress = unreported
 ) -> InitResult:
-    """An export that cannot be read is left out, and the rest are written."""
+    """Find exports and write the config. One that cannot be read is left out, and the rest are written."""
     if path.exists() and not (add or force):
         raise UsageError(f"{path} already exists.", "Use --add to append new properties, or --force to replace it.")
     is_adding = add and path.exists()

@@ -71,7 +71,7 @@ def _entry(name: str, found: FoundExport, shared: Mapping[str, Any], folder: Pat
 
 
 def _from(folder: Path, path: Path) -> str:
-    """Relative to the config if it lies under it, so that the two can move together."""
+    """A path for the config: relative if it lies under the config's folder, so that the two can move together."""
     folder, path = folder.resolve(), path.resolve()
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 

@@ -39,7 +39,10 @@ def _event_names(target: Target) -> Query:
 
 
 def _hourly(name: str, target: Target) -> Query:
-    """An export with no stream has nothing to say after its newest day, so the hours end there."""
+    """A query of the last day's volume, hour by hour.
+
+    An export with no stream has nothing to say after its newest day, so the hours end there.
+    """
     listing = target.export.listing
     if not listing.intraday:
         target = target.at(min(target.now, Window.of_day(listing.days[-1], target.zone).end))
@@ -74,7 +77,7 @@ def _realtime(target: Target) -> Query:
 
 
 def _realtime_scheduled(target: Target) -> Query | None:
-    """BigQuery refuses a wildcard that matches no table."""
+    """The query for BigQuery's scheduler, if the export streams: a wildcard must match some table."""
     if not target.export.listing.intraday:
         return None
     return intervals_of(target.entry, target.zone).scheduled_query(target.export.dataset)
@@ -89,7 +92,7 @@ def _recovers(target: Target) -> bool:
 
 
 def _shadow(target: Target) -> ShadowTables | None:
-    """None until `recover` has run."""
+    """The property's shadow tables, or None until `recover` has run."""
     shadow = ShadowTables(target.entry, target.export) if _recovers(target) else None
     return shadow if shadow and shadow.table else None
 

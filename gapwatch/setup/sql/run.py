@@ -25,6 +25,8 @@ logger = logging.getLogger("gapwatch")
 
 
 class Validity(StrEnum):
+    """Whether the warehouse accepts a query."""
+
     VALID = "valid"
     FAILED = "failed"
     # The warehouse could not be asked.
@@ -33,6 +35,8 @@ class Validity(StrEnum):
 
 @dataclass(frozen=True)
 class PricedQuery:
+    """The result of one query's dry run."""
+
     entry: str
     # None when the entry as a whole could not be reached.
     query: str | None
@@ -43,6 +47,8 @@ class PricedQuery:
 
 @dataclass(frozen=True)
 class QueryResult:
+    """The rows of a query that was run, and what it cost."""
+
     rows: list[Row]
     # Of the times in the rows.
     zone: tzinfo

@@ -21,6 +21,8 @@ ASSUMED_DAYS = 30
 
 @dataclass
 class Target:
+    """A property at a moment, with its export and zone."""
+
     config: Config
     entry: Property
     now: datetime
@@ -59,7 +61,7 @@ class Target:
 
 
 class OfflineTarget(Target):
-    """For printing SQL when BigQuery cannot be asked which tables exist: it has the usual ones."""
+    """A target that assumes the usual tables, for printing SQL when BigQuery cannot be asked."""
 
     @lazy
     def export(self) -> Export:
@@ -77,6 +79,8 @@ class OfflineTarget(Target):
 
 @dataclass
 class TableTarget:
+    """An entry of `tables` at a moment."""
+
     config: Config
     entry: WatchedTable
     now: datetime

@@ -32,6 +32,8 @@ TABLE_IN_SQL = re.compile(r"`([^`\s]+\.\w+)\.([^`.]+)`")
 
 
 class BigQuery:
+    """A BigQuery client for one entry of the config, with its byte cap, labels and deadlines."""
+
     def __init__(self, entry: Watched, endpoint: str, resource_id: str) -> None:
         credentials = google_credentials(endpoint, entry.credentials)
         self.usage = Usage()
@@ -48,7 +50,7 @@ class BigQuery:
         )
 
     def list_datasets(self, project: str) -> list[str]:
-        """Those that the account may see, as `project.dataset`."""
+        """The project's datasets that the account may see, as `project.dataset`."""
         items = self._client.list_datasets(project, page_size=LISTING_PAGE_SIZE, **self._limits)
         return self._call("read", project, lambda: [f"{project}.{item.dataset_id}" for item in items])
 
@@ -129,7 +131,7 @@ class BigQuery:
     def _load(
         self, table_id: str, columns: Sequence[Column], rows: Iterable[Row], labels: Mapping[str, str], disposition: str
     ) -> None:
-        """A load job is free, and commits all of its rows or none."""
+        """Write rows with a load job, which is free, and commits all of them or none."""
         reference = resources.table_reference(table_id)
         job = bigquery.LoadJobConfig(
             schema=resources.schema_of(columns),
@@ -183,7 +185,10 @@ class BigQuery:
             yield from rows
 
     def _call(self, verb: Verb, subject: str, call: Callable[[], T], seconds: float | None = None) -> T:
-        """The client raises the timeouts of its own follow-up requests, so only a watchdog makes a deadline hard."""
+        """Make a call under a deadline, and explain its failure.
+
+        The client raises the timeouts of its own follow-up requests, so only a watchdog makes a deadline hard.
+        """
         try:
             return within(seconds or CALL_SECONDS, call)
         except GapwatchError:
@@ -199,6 +204,6 @@ def _action(query: Query) -> tuple[Verb, str]:
 
 
 def _usage(query: Query, bytes_processed: int | None) -> Usage:
-    """The client does not pass on the bytes billed, and a dry run has none."""
+    """A query's usage, with the bytes billed worked out: the client omits them, and a dry run has none."""
     tables = len(set(TABLE_IN_SQL.findall(query.sql)))
     return Usage([query], bytes_processed or 0, pricing.bytes_billed(bytes_processed or 0, tables))

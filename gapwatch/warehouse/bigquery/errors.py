@@ -35,7 +35,7 @@ QUOTED_CELL = re.compile(
 
 @dataclass(frozen=True)
 class BigQueryCall:
-    """What was being done, and by whom."""
+    """What a call to BigQuery was doing, and as whom, for explaining its failure."""
 
     verb: Verb
     subject: str

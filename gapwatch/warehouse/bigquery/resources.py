@@ -1,4 +1,4 @@
-"""Between the client's objects and ours."""
+"""Converting between the BigQuery client's objects and ours."""
 
 import re
 from base64 import b64decode
@@ -22,7 +22,7 @@ VIEW_TYPES = ("VIEW", "MATERIALIZED_VIEW")
 
 
 def project_of(resource_id: str) -> str:
-    """A project may be scoped by a domain, as in example.com:shop."""
+    """The project of a dataset or table. It may be scoped by a domain, as in example.com:shop."""
     domain, colon, rest = resource_id.rpartition(":")
     return domain + colon + rest.partition(".")[0]
 
@@ -84,7 +84,10 @@ def described(table_id: str, table: TableResource) -> Table:
 
 
 def _timestamp(text: str) -> datetime:
-    """The client asks for microseconds. Emulators may send the API's older form: seconds, with a point."""
+    """Read a TIMESTAMP cell.
+
+    The client asks for microseconds. Emulators may send the API's older form: seconds, with a point.
+    """
     return from_micros(int(Decimal(text) * 10**6) if "." in text else int(text))
 
 
@@ -108,7 +111,10 @@ def _parser(column: Column) -> Callable[[Any], Any]:
 
 
 def row_decoder(columns: Iterable[Column]) -> Callable[[Any], Row]:
-    """Works out each column's parser once. The client does it for every cell, which is several times slower."""
+    """A function that decodes the API's rows.
+
+    It works out each column's parser once. The client does it for every cell, which is several times slower.
+    """
     parsers = [(column.name, _parser(column)) for column in columns]
     return lambda row: {
         name: None if cell["v"] is None else parse(cell["v"])

@@ -1,4 +1,4 @@
-"""Between DuckDB's types and BigQuery's, and from the columns that a file has to those that a query expects."""
+"""Converting between DuckDB's types and BigQuery's, and from a file's columns to those that a query expects."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

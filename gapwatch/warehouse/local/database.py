@@ -61,7 +61,10 @@ def _database() -> Cursor:
 
 
 def _stop_queries() -> None:
-    """A thread that is still inside DuckDB when Python exits, as after a deadline, would abort the process."""
+    """Interrupt any query that is still running at exit.
+
+    A thread that is still inside DuckDB when Python exits, as after a deadline, would abort the process.
+    """
     for _ in range(SESSIONS_AT_ONCE):
         while not _turns.acquire(timeout=0.01):
             with _lock:
@@ -91,7 +94,10 @@ def session() -> Iterator[Cursor]:
 
 @contextmanager
 def single_threaded(cursor: Cursor) -> Iterator[None]:
-    """For writing wide rows, of which each thread would hold its own batch. It slows other sessions meanwhile."""
+    """Make DuckDB use one thread for a while.
+
+    It is for writing wide rows, of which each thread would hold its own batch. It slows other sessions meanwhile.
+    """
     cursor.execute("SET threads = 1")
     try:
         yield

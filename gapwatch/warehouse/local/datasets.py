@@ -24,7 +24,7 @@ PART = re.compile(r"(?![-_]20\d{6}$)(?:[-_.]?(?:(?:part|shard)[-_]?)?(?:\d++|[a-
 
 @dataclass(frozen=True)
 class View:
-    """A file of GoogleSQL."""
+    """A view, kept as a file of GoogleSQL."""
 
     file: FileVersion
 
@@ -35,6 +35,8 @@ class View:
 
 
 class Dataset(Protocol):
+    """A local file or folder that stands for a BigQuery dataset."""
+
     path: Path
 
     def tables(self) -> Mapping[str, FileTable | View]: ...
@@ -57,7 +59,7 @@ def _stem(path: Path) -> str:
 
 
 def _each_once(paths: Iterable[Path], table: str) -> tuple[FileVersion, ...]:
-    """A table's files. One kept in two forms, or both whole and in parts, would be counted twice."""
+    """A table's files. It refuses one kept in two forms, or both whole and in parts, which would count twice."""
     first, *others = paths
     seen = {first.with_name(_stem(first)): first}
     for path in others:
@@ -71,7 +73,7 @@ def _each_once(paths: Iterable[Path], table: str) -> tuple[FileVersion, ...]:
 
 @dataclass
 class ExportFolder:
-    """Export files, and the Parquet tables and views that gapwatch writes."""
+    """A folder of export files, or of the Parquet tables and views that gapwatch writes."""
 
     path: Path
 
@@ -99,7 +101,7 @@ class ExportFolder:
 
 
 def _export_parts(folder: Path) -> list[Path]:
-    """Files named as data, or numbered with no extension. Markers such as _SUCCESS are neither."""
+    """A folder's files that are named as data, or numbered with no extension. _SUCCESS and the like are not."""
     return [
         path
         for path in visible_files(folder)

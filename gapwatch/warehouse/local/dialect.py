@@ -19,7 +19,7 @@ def parse(sql: str) -> Node:
 
 
 def to_duckdb(tree: Node) -> str:
-    """The tree is changed on the way."""
+    """The statement as DuckDB's SQL. The tree is changed on the way."""
     for node in reversed(list(tree.dfs())):
         if (fix := FIXES.get(type(node))) and node.parent:
             parent, key, index = node.parent, node.arg_key, node.index
@@ -40,7 +40,7 @@ def _goes_on(path: Node) -> bool:
 
 
 def _last_name(path: Node) -> str:
-    """For `device.*`, that is device."""
+    """The last name in a column's path. For `device.*`, that is device."""
     if not path.is_star:
         return path.name
     return path.table if isinstance(path, exp.Column) else str(path.this.name)
@@ -63,7 +63,10 @@ def _literal(node: exp.Literal) -> Node | None:
 
 
 def _cast(node: exp.Cast) -> Node | None:
-    """The macros are in `database`: what they do depends on the value's type, which only DuckDB knows."""
+    """A cast to STRING or INT64, as a macro that follows GoogleSQL's rules.
+
+    The macros are in `database`: what they do depends on the value's type, which only DuckDB knows.
+    """
     if node.to.is_type("text"):
         return _call("as_string", node.this)
     if node.to.is_type("bigint"):
@@ -72,12 +75,12 @@ def _cast(node: exp.Cast) -> Node | None:
 
 
 def _numeric(node: exp.DataType) -> Node | None:
-    """DuckDB's would keep three decimals."""
+    """NUMERIC with BigQuery's precision. DuckDB's would keep three decimals."""
     return exp.DataType.build("DECIMAL(38, 9)") if node.is_type("decimal") and not node.expressions else None
 
 
 def _first_few(node: exp.ArrayAgg | exp.IgnoreNulls) -> Node | None:
-    """ARRAY_AGG(… LIMIT n), which DuckDB lacks."""
+    """ARRAY_AGG(… LIMIT n) as a slice, since DuckDB lacks it."""
     aggregate = node.this if isinstance(node, exp.IgnoreNulls) else node
     limit = aggregate.this
     if isinstance(node.parent, exp.IgnoreNulls) or not isinstance(limit, exp.Limit):
@@ -87,12 +90,12 @@ def _first_few(node: exp.ArrayAgg | exp.IgnoreNulls) -> Node | None:
 
 
 def _count_if(node: exp.CountIf) -> Node:
-    """DuckDB's gives NULL for no rows, which is exactly the outage."""
+    """COUNTIF as a COUNT. DuckDB's own gives NULL for no rows, which is exactly the outage."""
     return exp.Count(this=exp.case().when(node.this, "1"))
 
 
 def _from_unix(node: exp.UnixToTime) -> Node | None:
-    """sqlglot's has no zone, so that a later conversion would shift it the wrong way."""
+    """A Unix time as a timestamp with a zone. sqlglot's has none, so a later conversion would shift it."""
     scale = node.args.get("scale")
     if scale == exp.UnixToTime.MICROS:
         return _call("make_timestamptz", node.this)
@@ -100,7 +103,7 @@ def _from_unix(node: exp.UnixToTime) -> Node | None:
 
 
 def _to_unix(node: exp.UnixSeconds | exp.UnixMillis) -> Node:
-    """DuckDB's own round."""
+    """A timestamp as a Unix time, cut off and not rounded as DuckDB's own would be."""
     micros = 10**6 if isinstance(node, exp.UnixSeconds) else 1000
     return exp.paren(exp.IntDiv(this=_call("epoch_us", node.this), expression=exp.convert(micros)))
 
@@ -110,7 +113,7 @@ def _stay_a_date(node: exp.DateAdd | exp.DateSub | exp.DateTrunc) -> Node:
 
 
 def _in_zone(node: exp.TimestampTrunc | exp.TimeToStr) -> Node | None:
-    """sqlglot drops the zone."""
+    """A truncation or formatting that keeps its zone, which sqlglot drops."""
     if not (zone := node.args.pop("zone", None)):
         return None
     node.set("this", _call("timezone", zone, exp.cast(node.this, "TIMESTAMPTZ")))
@@ -118,13 +121,13 @@ def _in_zone(node: exp.TimestampTrunc | exp.TimeToStr) -> Node | None:
 
 
 def _datetime(node: exp.Datetime) -> Node | None:
-    """sqlglot would take an offset such as +05:45 for a time of day."""
+    """DATETIME(time, zone) as a conversion. sqlglot would take an offset such as +05:45 for a time of day."""
     zone = node.expression
     return _call("timezone", zone, node.this) if zone and zone.is_string else None
 
 
 def _unnest(node: exp.Unnest) -> Node | None:
-    """With no alias, GoogleSQL puts the fields themselves in scope."""
+    """An UNNEST with no alias as a subquery, since GoogleSQL puts the fields themselves in scope."""
     if not isinstance(node.parent, exp.From) or node.args.get("alias"):
         return None
     return exp.select("element.*").from_(exp.alias_(node, "elements", table=["element"])).subquery()

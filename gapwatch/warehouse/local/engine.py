@@ -30,6 +30,8 @@ NOT_A_FILES_FAULT = (*SQL_ERRORS, duckdb.InterruptException, duckdb.OutOfMemoryE
 
 
 class LocalWarehouse:
+    """Runs GoogleSQL on local files, with DuckDB."""
+
     def __init__(self, datasets: Mapping[str, Dataset]) -> None:
         self.usage = Usage()
         self._datasets = datasets
@@ -74,7 +76,7 @@ class LocalWarehouse:
             writes.save_rows(self._file_of(table_id), columns, rows, labels, append=True)
 
     def run(self, query: Query, *, dry_run: bool = False) -> Result:
-        """The result's columns and rows. The one statement that may write, CREATE OR REPLACE VIEW, has neither."""
+        """Run a statement, and return its columns and rows. CREATE OR REPLACE VIEW, the one write, has neither."""
         with _explained(f"The query {query.name}"):
             tree = parse(query.sql)
             if isinstance(tree, exp.Query):

@@ -25,6 +25,8 @@ EXPORT_AGAIN = "Export or download it again, or move it away."
 
 
 class FileFormat(Enum):
+    """The format of a file's content."""
+
     PARQUET = auto()
     JSON_LINES = auto()
     JSON_ARRAY = auto()
@@ -38,6 +40,8 @@ FORMAT_BY_START = {"": FileFormat.EMPTY, "{": FileFormat.JSON_LINES, "[": FileFo
 
 @dataclass(frozen=True)
 class FileContent:
+    """A file's format, and how DuckDB can read it."""
+
     kind: FileFormat
     is_gzipped: bool
     # The file itself, or a copy in a form that DuckDB reads.
@@ -52,7 +56,7 @@ class FileContent:
 
 @dataclass(frozen=True)
 class FileVersion:
-    """One version of a file."""
+    """One version of a file: its path, size and times."""
 
     path: Path
     size: int

@@ -42,6 +42,8 @@ def find(tables_of: TablesOf, table_id: str) -> FileTable | View:
 
 
 class QueryPlan:
+    """A statement with the files behind each of its tables, ready to become DuckDB's SQL."""
+
     def __init__(self, tree: Node, tables_of: TablesOf) -> None:
         self._tree = tree
         self._tables_of = tables_of

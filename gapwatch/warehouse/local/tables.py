@@ -69,7 +69,7 @@ class FileTable:
         return columns_of(cursor.sql(self.select(cursor, NamesInQuery())))
 
     def rows(self, cursor: Cursor) -> int | None:
-        """Known for Parquet only: other files would have to be read through."""
+        """The number of rows, for Parquet only: other files would have to be read through."""
         if not (paths := self._parquet_paths()):
             return None
         return sum(
@@ -92,7 +92,10 @@ class FileTable:
         return f"SELECT * FROM {parts.reader('union_by_name = true')}"
 
     def _parts(self) -> list[FileGroup]:
-        """`bq extract` can leave some parts empty, but when all are, the download has failed."""
+        """The files that are not empty, grouped by format.
+
+        `bq extract` can leave some parts empty, but when all are, the download has failed.
+        """
         groups = defaultdict(list)
         for file in self.files:
             if file.content.kind is not FileFormat.EMPTY:

@@ -60,7 +60,7 @@ class WatchedFiles:
     """A dataset of one table: a file, or every data file under a folder."""
 
     def __init__(self, path: Path, name: str, time_column: str, zone: tzinfo) -> None:
-        """`zone` is that of the times with no offset, in a column where others have one."""
+        """Read nothing yet. `zone` is that of the times with no offset, in a column where others have one."""
         self.path = path
         self._name = name
         self._time_column = time_column

@@ -35,7 +35,7 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Two overlapping runs must not each save a table without the other's rows."""
+    """Lock the folder, so that two overlapping runs do not each save a table without the other's rows."""
     from filelock import FileLock
 
     with writing(folder), FileLock(folder / ".lock", timeout=LOCK_SECONDS):
@@ -62,7 +62,7 @@ def save_rows(
 
 
 def save_view(table_file: Path, sql: str) -> None:
-    """`table_file` is where a table of the same name would be."""
+    """Save a view's SQL as a file. `table_file` is where a table of the same name would be."""
     if table_file.exists():
         raise GapwatchError(f"{table_file} is a table, not a view, so it is not replaced.", "Choose another name.")
     path = table_file.with_suffix(VIEW_SUFFIX)
