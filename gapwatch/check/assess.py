@@ -15,6 +15,7 @@ from gapwatch.check.previous_state import PreviousState
 from gapwatch.check.steps import three_questions
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
+from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
@@ -29,7 +30,6 @@ from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Incident
 from gapwatch.incidents.lifecycle import worst_first
 from gapwatch.incidents.replay import Replay
-from gapwatch.state.memo import Memo
 
 LONGEST_REPLAY = 28 * DAY
 MAX_QUERIES_AS_EVIDENCE = 3
@@ -128,8 +128,7 @@ def assess(
         history.usage.bytes_processed,
         history.usage.bytes_billed,
     )
-    record.checked_at, record.judged_until = now, seen.until
-    record.days_passed_over = [day for day in history.absent_days if now.date() - day < LONGEST_REPLAY]
+    _note_progress(record, seen, history)
     return Assessed(assessment, seen, replay, record)
 
 
@@ -154,10 +153,18 @@ def _from_the_last_check(
     # A lag that has grown takes back nothing that was judged.
     until = max(seen.until, judged) if judged < seen.at - history.usual_lag else seen.until
     come_since = [day for day in record.days_passed_over if day not in history.absent_days]
-    since = min([judged, until, *(midnight(day, history.zone.info) for day in come_since)])
+    events = [record.events_judged.get(subject.event or "", judged) for subject in seen.stream.watched]
+    since = min([judged, until, *events, *(midnight(day, history.zone.info) for day in come_since)])
     oldest = total.time_of(total.index_of(min(seen.at - LONGEST_REPLAY, until)))
     unchecked = Window(record.judged_until, oldest) if record.judged_until and record.judged_until < oldest else None
-    return replace(seen, since=max(since, oldest), until=until), unchecked
+    return replace(seen, since=max(since, oldest), until=until, last_looked=max(min(judged, until), oldest)), unchecked
+
+
+def _note_progress(record: EntryRecord, seen: Observation, history: History) -> None:
+    record.checked_at, record.judged_until = seen.at, seen.until
+    record.days_passed_over = [day for day in history.absent_days if seen.at.date() - day < LONGEST_REPLAY]
+    recent = {event: until for event, until in record.events_judged.items() if seen.at - until < LONGEST_REPLAY}
+    record.events_judged = recent | {subject.event: seen.until for subject in seen.stream.watched if subject.event}
 
 
 def _accepted_by(incidents: Sequence[Incident], at: datetime) -> list[Incident]:

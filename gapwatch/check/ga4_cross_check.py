@@ -14,7 +14,7 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.lazy import lazy
 from gapwatch.core.subject import TOTAL, WEB, Subject
 from gapwatch.core.time import DAY, HOUR, MINUTE
-from gapwatch.detect.reported_days import DAYS_COMPARED, Reports, compare
+from gapwatch.detect.reported_days import DAYS_COMPARED, ReportComparison, compare
 from gapwatch.detect.sightings import Sighting, minutes_to_compare
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.observation import Observation
@@ -38,7 +38,7 @@ class CrossCheck:
     realtime_error: str | None = None
     reports_error: GapwatchError | None = None
 
-    def reports(self, seen: Observation) -> Reports | None:
+    def reports(self, seen: Observation) -> ReportComparison | None:
         """The Data API's recent days beside the export's. None if it could not be asked."""
         zone = seen.stream.zone
         today = seen.at.astimezone(zone).date()
@@ -51,7 +51,7 @@ class CrossCheck:
             return None
         days = compare(seen.stream.total, report.by_hour(), zone, seen.at)
         self.answers["Data API"] = {str(day.day): day.reported for day in days}
-        return Reports(tuple(days), report.counts["(other)"])
+        return ReportComparison(tuple(days), report.counts["(other)"])
 
     def realtime(self, drops: Sequence[Finding], seen: Observation) -> tuple[Sighting, ...]:
         """Realtime's word on each drop. With none, it is asked only now and then, to learn its usual ratio."""

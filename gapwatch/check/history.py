@@ -11,6 +11,7 @@ from gapwatch.check.previous_state import PreviousState
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import BUCKET, Series
 from gapwatch.core.subject import TOTAL, Subject
@@ -24,7 +25,6 @@ from gapwatch.ga4.connect import Zone, ZoneOrigin, find_zone, open_export, open_
 from gapwatch.ga4.counts import CountPlan, DayCounts, meeting_series, platforms_of, reach, to_series
 from gapwatch.ga4.listing import Listing
 from gapwatch.ga4.zone import better_zone, rival_zone
-from gapwatch.state.memo import Memo
 from gapwatch.warehouse.protocol import Usage
 from gapwatch.warehouse.table import Table
 
@@ -161,7 +161,7 @@ def _zone(
     config: Config, entry: Property, counts: Sequence[DayCounts], memo: Memo, record: EntryRecord, now: datetime
 ) -> Zone:
     """While the Admin API cannot be asked, its last answer stands."""
-    zone = find_zone(config, entry, lambda: counts, memo)
+    zone = find_zone(config, entry, lambda: counts, memo, now)
     if zone.origin is ZoneOrigin.ADMIN_API:
         record.zone = str(zone.info)
     elif zone.origin is ZoneOrigin.EXPORT and entry.ga4_api and record.zone:

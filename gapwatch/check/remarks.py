@@ -26,7 +26,7 @@ def notes(
     if may_be_lag and history.newest:
         text = (
             f"There have been no {noun} for {length(seen.at - history.newest)}. That is an outage, or only the "
-            "export's lag, which is not known yet. A check in 5 minutes will tell."
+            "export's lag, which is not known yet. The next checks will tell."
         )
         found.append(Remark("may_be_lag", text))
     if not seen.stream.has_history(seen.until):

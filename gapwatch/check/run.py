@@ -16,6 +16,7 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core import fleet
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.detect.stream import HISTORY
 from gapwatch.incidents import storage
@@ -23,7 +24,6 @@ from gapwatch.incidents.incident import Incident, Notice
 from gapwatch.state import entries as stored_entries
 from gapwatch.state.cache import Cache, open_cache
 from gapwatch.state.documents import encode
-from gapwatch.state.memo import Memo
 from gapwatch.state.store import Store, open_store, read_store
 
 

@@ -23,7 +23,8 @@ app.add_typer(
 def _moment(config: "Config", entry: "Entry", at: str | None) -> datetime:
     from gapwatch.ga4.connect import moment_of
 
-    return moment_of(config, entry, at) if at else datetime.now(UTC).replace(microsecond=0)
+    now = datetime.now(UTC).replace(microsecond=0)
+    return moment_of(config, entry, at, now) if at else now
 
 
 @sql.command(epilog="Example: gapwatch sql render hourly_volume --property acme")
@@ -64,24 +65,24 @@ def dry_run(
 ) -> None:
     """Have the warehouse validate and price every query. Exits 1 if one fails."""
     from gapwatch.config.root import select
-    from gapwatch.setup.sql import output as view
-    from gapwatch.setup.sql.run import Outcome, price_queries
+    from gapwatch.setup.sql.output import cost_document, print_prices
+    from gapwatch.setup.sql.run import Validity, price_queries
 
     config = options.load_config(config_file, dataset, path, timezone, names[0] if names else None)
     with output.progress("Validating") as progress:
         priced = price_queries(config, select(config.watched, names), datetime.now(UTC), progress)
     if output_format is Format.JSON:
         queries = [
-            {"property": p.entry, "name": p.query, "status": p.outcome, "error": p.error, **view.cost(p.usage)}
+            {"property": p.entry, "name": p.query, "status": p.validity, "error": p.error, **cost_document(p.usage)}
             for p in priced
         ]
         output.print_json({"queries": queries})
     else:
-        view.print_prices(priced)
-    outcomes = {each.outcome for each in priced}
-    if Outcome.UNKNOWN in outcomes:
+        print_prices(priced)
+    validities = {each.validity for each in priced}
+    if Validity.UNKNOWN in validities:
         raise typer.Exit(output.EXIT_INCOMPLETE)
-    if Outcome.FAILED in outcomes:
+    if Validity.FAILED in validities:
         raise typer.Exit(output.EXIT_INCIDENT)
 
 
@@ -99,7 +100,7 @@ def run(
     output_format: options.RowsFormatOption = RowsFormat.TABLE,
 ) -> None:
     """Run a read-only query, and print its rows."""
-    from gapwatch.setup.sql import output as view
+    from gapwatch.setup.sql.output import cost_document, print_rows
     from gapwatch.setup.sql.run import choose_entry, run_query
 
     config = options.load_config(config_file, dataset, path, timezone, name)
@@ -107,8 +108,8 @@ def run(
     with output.progress(f"Running {query}"):
         result = run_query(config, entry, query, _moment(config, entry, at))
     if output_format is RowsFormat.JSON:
-        output.print_json({"property": entry.name, "name": query, "rows": result.rows, **view.cost(result.usage)})
+        output.print_json({"property": entry.name, "name": query, "rows": result.rows, **cost_document(result.usage)})
     elif output_format is RowsFormat.TABLE:
-        view.print_rows(result)
+        print_rows(result)
     elif result.rows:
         output.print_csv(list(result.rows[0]), (list(row.values()) for row in result.rows))

@@ -1,16 +1,15 @@
-"""Many entries at once, under one deadline."""
+"""Running a job for many entries of the config at once, under one deadline."""
 
-import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.logs import explain
 from gapwatch.core.progress import Progress, unreported
 
 T = TypeVar("T")
@@ -24,7 +23,7 @@ PATIENCE_SECONDS = 10.0
 def in_waves(
     items: Sequence[T], work: Callable[[T], R], deadline: timedelta, progress: Progress = unreported
 ) -> Iterator[dict[int, R | GapwatchError]]:
-    """Each item's result or failure, by its position. They come in one wave, unless some items are slow.
+    """Yield each item's result or failure, by its position: all in one batch, unless some items are slow.
 
     The threads are daemons, since a pool would wait at exit for one that hangs.
     """
@@ -70,12 +69,6 @@ def all_of(
 def _attempt(work: Callable[[T], R], item: T) -> R | GapwatchError:
     try:
         return work(item)
-    except GapwatchError as error:
-        return error
     except Exception as error:
-        # A bug that one entry trips must not stop the others. Its message might quote a secret, so give its place.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return GapwatchError(
-            f"Unexpected {type(error).__name__} in {Path(place.filename).name}, line {place.lineno}.",
-            "This is a bug in gapwatch: please report it.",
-        )
+        # Even a bug that one entry trips must not stop the others.
+        return explain(error)

@@ -42,6 +42,8 @@ class Shop:
     first_day: date
     faults: list[Fault] = field(default_factory=list)
     lag: timedelta = 2 * MINUTE
+    # Apps upload each event at some time within this long.
+    app_lag: timedelta = timedelta()
     # How long after a day's end its daily table comes. None: never.
     daily_after: timedelta | None = 14 * HOUR
     streaming: bool = True
@@ -61,17 +63,22 @@ class Shop:
                 wanted.add(self.write(f"events_{day:%Y%m%d}", day, end, end + self.daily_after))
             elif self.streaming:
                 until = min(now - self.lag, end)
-                wanted.add(self.write(f"events_intraday_{day:%Y%m%d}", day, until, until + self.lag))
+                wanted.add(self.write(f"events_intraday_{day:%Y%m%d}", day, until, until + self.lag, now - self.lag))
         for path in self._written.keys() - wanted:
             path.unlink(missing_ok=True)
             del self._written[path]
 
-    def write(self, table: str, day: date, until: datetime, written_at: datetime) -> Path:
-        """A table with no rows is never created."""
+    def write(
+        self, table: str, day: date, until: datetime, written_at: datetime, uploaded_by: datetime | None = None
+    ) -> Path:
+        """Write one table, if it has changed. A table with no rows is never created."""
         path = self.folder / f"{table}.parquet"
         window = Window.of_day(day, self.traffic.zone)
         faults = [fault for fault in self.faults if fault.window.start < window.end and fault.window.end > window.start]
         arrived = " AND ".join([f"event_timestamp < {to_micros(until)}", *(f"NOT ({f.condition})" for f in faults)])
+        if self.app_lag and uploaded_by and uploaded_by < window.end + self.app_lag:
+            wait = f"(hash(event_timestamp) % {self.app_lag // timedelta(microseconds=1)})::BIGINT"
+            arrived += f" AND (platform = 'WEB' OR event_timestamp + {wait} < {to_micros(uploaded_by)})"
         if self._written.get(path) != arrived:
             self._written[path] = arrived
             rows = self.events(day).filter(arrived)

@@ -157,7 +157,10 @@ class Tracker:
         # Late rows may have filled the hole.
         is_filled = observed > RECOVERED_ABOVE[-1] * expected
         recovered = (has_held & (is_clear | (daily >= RECOVERED_DAY_ABOVE))) | has_loaded | is_filled
-        shares = recent_shares(observed, expected, calendar)
+        # Later, a collapse is a relapse, which has a test of its own. A long drop has many a bad quarter hour.
+        is_young = self.is_batch | (moments <= calendar.buckets(LATELY[0]))
+        lately = trailing_shares(observed, expected, calendar, *LATELY)
+        shares = np.where(is_young, recent_shares(observed, expected, calendar), lately)
         over = np.flatnonzero(recovered & (moments > opened - start))
         if not over.size:
             return Drop(start, opened, None, None, False, observed, expected, shares)

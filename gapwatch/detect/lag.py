@@ -32,7 +32,7 @@ QUANTILE = 0.95
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class NewestCounts:
     """The newest buckets' counts, as one run saw them."""
 
     seen_at: datetime
@@ -44,7 +44,7 @@ class Snapshot:
 class LagRecord:
     """What has been learned of one platform's lag, in seconds, and the snapshots still to be learned from."""
 
-    snapshots: tuple[Snapshot, ...] = ()
+    snapshots: tuple[NewestCounts, ...] = ()
     samples: tuple[int, ...] = ()
     # The youngest that the newest event has been at any run. Rows can land at least that quickly.
     youngest_event: int | None = None
@@ -84,7 +84,7 @@ def observe_app(record: LagRecord, series: Series, now: datetime) -> LagRecord:
 
 def _compare(
     record: LagRecord, series: Series, now: datetime, longest: timedelta, after: timedelta, fewest_events: int
-) -> tuple[tuple[Snapshot, ...], tuple[int, ...]]:
+) -> tuple[tuple[NewestCounts, ...], tuple[int, ...]]:
     """Turn the snapshots that are `after` old into samples, and take a new one. `series` runs to `now`'s bucket."""
     waiting, samples = [], list(record.samples)
     for snapshot in record.snapshots:
@@ -96,11 +96,11 @@ def _compare(
     if not waiting or now - waiting[-1].seen_at >= SHORTEST_INTERVAL:
         first = series.index_of(now - longest)
         counts = np.nan_to_num(series.counts[first:]).astype(int).tolist()
-        waiting.append(Snapshot(now, series.time_of(first), tuple(counts)))
+        waiting.append(NewestCounts(now, series.time_of(first), tuple(counts)))
     return tuple(waiting), tuple(samples[-SAMPLES_KEPT:])
 
 
-def _lag_then(snapshot: Snapshot, series: Series, fewest_events: int) -> timedelta | None:
+def _lag_then(snapshot: NewestCounts, series: Series, fewest_events: int) -> timedelta | None:
     """How far back the counts were still filling at a snapshot, if any have grown since."""
     first = series.index_of(snapshot.start)
     later = np.nan_to_num(series.counts[first : first + len(snapshot.counts)])

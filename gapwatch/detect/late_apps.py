@@ -15,8 +15,8 @@ from gapwatch.detect.series_detector import Rules, SeriesDetector
 
 # With this many app events due, a share of them this large shows that the apps are well.
 ENOUGH_DUE, WELL_ABOVE = 20, 0.65
-# Even before they have had time, this many show that they have not stopped with the web.
-SIGNS_OF_LIFE = 5
+# Even before they have had time, this many, and this share, show that they have not stopped with the web.
+SIGNS_OF_LIFE, SIGNS_SHARE = 3, 0.02
 # The whole must have been judged for this long before it says more than the web does.
 LONG_ENOUGH = 30 * MINUTE
 
@@ -90,10 +90,11 @@ class SubjectDetector:
         observed, due = self._app_events(early.started_at, min(end, until - self.wait))
         if due >= ENOUGH_DUE:
             return observed >= WELL_ABOVE * due
-        # The drop may have begun within its first bucket.
-        observed, due = self._app_events(early.started_at + self.whole.series.width, end)
+        # The drop may have begun within its first bucket. The one after `until` has begun to fill.
+        bucket = self.whole.series.width
+        observed, due = self._app_events(early.started_at + bucket, early.ended_at or until + bucket)
         has_stopped = early.observed <= STRAY_SHARE * early.expected
-        return observed >= max(SIGNS_OF_LIFE, (STRAY_SHARE if has_stopped else WELL_ABOVE) * due)
+        return observed >= max(SIGNS_OF_LIFE, (SIGNS_SHARE if has_stopped else WELL_ABOVE) * due)
 
     def _app_events(self, start: datetime, end: datetime) -> tuple[float, float]:
         """Those observed, and those due."""

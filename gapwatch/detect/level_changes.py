@@ -64,8 +64,10 @@ class LevelChanges:
 
     def dealt_with(self, subject: Subject, moment: int) -> int:
         """The moment up to which a subject's drops are not to be raised again."""
-        falls = (fall for incident in self._known(moment) for fall in incident if fall.subject == subject)
-        return max((self._back_by(fall, moment) or self._known_from(fall) for fall in falls), default=0)
+        ends = [0]
+        for fall in (fall for incident in self._known(moment) for fall in incident):
+            ends.append(self._back_by(fall, moment) or (self._known_from(fall) if fall.subject == subject else 0))
+        return max(ends)
 
     def learned(self, series: Series, moment: int) -> Floats:
         """The counts to learn from, by what is known at `moment`."""
@@ -74,20 +76,27 @@ class LevelChanges:
             own = next((fall for fall in incident if fall.subject == series.subject), None)
             fall = own or max(incident, key=lambda one: (1 - one.share) * one.usual_per_day)
             start, back = series.index_of(fall.started_at), self._back_by(fall, moment)
-            is_stopped = fall.share <= STRAY_SHARE and fall.subject.contains(series.subject)
-            if back is not None:
-                kept = 0 if is_stopped else self._kept(series, start, start, back, 1)
-                counts[start:back] = counts[start:back] / kept if kept >= CRITICAL_BELOW else np.nan
-            elif is_stopped:
-                counts[start:] = np.nan
+            guess = fall.share if fall.subject.contains(series.subject) else 1
+            if guess <= STRAY_SHARE:
+                counts[start:back] = np.nan
+            elif back is not None:
+                self._even_out(counts, series, start, back, guess, level=1)
             else:
-                # The level that was accepted is that of the last relapse, if there is one.
-                since = max([start, *(series.index_of(one.started_at) for one in fall.relapses if not one.ended_at)])
-                guess = fall.share if fall.subject.contains(series.subject) else 1
-                kept = fall.share if own else self._kept(series, start, since, self._known_from(fall), guess)
-                counts[:start] *= min(max(kept, STRAY_SHARE), 1)
-                counts[start:since] = np.nan
+                # The level that was accepted is that of the last day, or of the last relapse.
+                stop = self._known_from(fall)
+                relapses = (series.index_of(one.started_at) for one in fall.relapses if not one.ended_at)
+                since = max([start, stop - self.calendar.per_day, *relapses])
+                level = fall.share if own else self._kept(series, start, slice(since, stop), guess)
+                counts[:start] *= min(max(level, STRAY_SHARE), 1)
+                self._even_out(counts, series, start, since, guess, level)
         return counts
+
+    def _even_out(self, counts: Floats, series: Series, start: int, stop: int, guess: float, level: float) -> None:
+        """Bring each day of a fall to `level` times the old one. A day that had far less is left out."""
+        for first in range(start, stop, self.calendar.per_day):
+            day = slice(first, min(first + self.calendar.per_day, stop))
+            kept = self._kept(series, start, day, guess)
+            counts[day] = counts[day] * level / kept if kept >= CRITICAL_BELOW * level > 0 else np.nan
 
     def _known(self, moment: int) -> list[Falls]:
         """A look further back than an incident's last check still shows its drops."""
@@ -96,12 +105,12 @@ class LevelChanges:
     def _known_from(self, fall: Deviation) -> int:
         return self.series[TOTAL].index_of(fall.counted_until or fall.started_at)
 
-    def _kept(self, series: Series, start: int, first: int, last: int, guess: float) -> float:
-        """The share of its old level that a series had from `first` to `last`, in a fall that began at `start`."""
-        if last <= first or not self._has_rhythm(series, start):
+    def _kept(self, series: Series, start: int, span: slice, guess: float) -> float:
+        """The share of its old level that a series had in a span of a fall that began at `start`."""
+        counts = series.counts[span]
+        if not (counts.size and self._has_rhythm(series, start)):
             return guess
-        counts = series.counts[first:last]
-        due = self._old_level(series, start)[first - start : last - start][~np.isnan(counts)].sum()
+        due = self._old_level(series, start)[span.start - start : span.stop - start][~np.isnan(counts)].sum()
         return min(float((np.nansum(counts) + PRIOR_EVENTS * guess) / (due + PRIOR_EVENTS)), 1)
 
     def _back_by(self, fall: Deviation, moment: int) -> int | None:

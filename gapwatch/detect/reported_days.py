@@ -45,7 +45,7 @@ def compare(total: Series, reported: Mapping[datetime, int], zone: tzinfo, now: 
 
 
 @dataclass(frozen=True)
-class Reports:
+class ReportComparison:
     """The Data API's answer, day by day."""
 
     days: tuple[ReportedDay, ...]

@@ -7,13 +7,13 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import from_micros, to_micros
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
 from gapwatch.ga4.purchases import read_purchases
 from gapwatch.orders.order import Purchase
-from gapwatch.state.memo import Memo
 
 FORMAT = 1
 
@@ -22,7 +22,9 @@ Row = list[Any]
 
 
 @dataclass
-class KeptPurchases:
+class CachedPurchases:
+    """Reads an export's purchases and refunds through the cache."""
+
     export: Export
     memo: Memo
     today: date
@@ -30,7 +32,7 @@ class KeptPurchases:
     _rows: dict[str, list[Row]] = field(default_factory=dict)
 
     def of(self, days: Iterable[date], only: Set[str] | None = None) -> list[Purchase]:
-        """`only` keeps the events that have one of these transaction IDs."""
+        """The days' purchases and refunds. `only` keeps those that have one of these transaction IDs."""
         rows = self.export.read(days, self._read)
         return [_purchase(*row) for row in rows if only is None or not only.isdisjoint(row[0])]
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.fill.reasons import Answer, AnswerStatus, FillReason, Why
 from gapwatch.orders.order import Order
 
 # The tag and the export get this long before an order counts as missing.
@@ -14,62 +15,35 @@ DUE_AFTER = 26 * HOUR
 PATIENCE = 50 * HOUR
 # GA4 would move an event older than 72 hours to another time.
 OLDEST = 70 * HOUR
-# The answer for an order that GA4 has from the shop's own tag.
-TRACKED = "tracked"
 
 
 class Mode(StrEnum):
+    """Whether `fill` sends anything for a property."""
+
     DRY_RUN = "dry_run"
     SENDING = "sending"
     PAUSED = "paused"
 
 
-class Kind(StrEnum):
+class EntryKind(StrEnum):
+    """What happened to the order."""
+
     PURCHASE = "purchase"
     REFUND = "refund"
     CANCELLATION = "cancellation"
 
     @property
     def event_name(self) -> str:
-        return "purchase" if self is Kind.PURCHASE else "refund"
+        return "purchase" if self is EntryKind.PURCHASE else "refund"
 
 
-class Status(StrEnum):
+class EntryStatus(StrEnum):
+    """What was done about an entry."""
+
     PLANNED = "planned"
     SENT = "sent"
     SKIPPED = "skipped"
     FAILED = "failed"
-
-
-class Reason(StrEnum):
-    DECLINED = "declined"
-    NO_CONSENT = "no_consent"
-    TOO_OLD = "too_old"
-    MAYBE_TRACKED = "maybe_tracked"
-    REFUND_IN_GA4 = "refund_in_ga4"
-    NO_PURCHASE = "no_purchase"
-    COUNTED_TWICE = "counted_twice"
-    IN_APP = "in_app"
-    CHANNEL = "channel"
-    RENEWAL_SAME_USER = "renewal_same_user"
-    RENEWAL_SEPARATE_USER = "renewal_separate_user"
-    VALIDATION_ONLY = "validation_only"
-
-
-REASON_TEXTS = {
-    Reason.DECLINED: "the buyer declined analytics",
-    Reason.NO_CONSENT: "no confirmed consent ({})",
-    Reason.TOO_OLD: "older than 70 hours",
-    Reason.MAYBE_TRACKED: "may be a purchase that GA4 has with no ID",
-    Reason.REFUND_IN_GA4: "refund already in GA4",
-    Reason.NO_PURCHASE: "no purchase in GA4, so no refund needed",
-    Reason.COUNTED_TWICE: "counted twice: the shop's tag tracked it later",
-    Reason.IN_APP: "in-app checkout ({})",
-    Reason.CHANNEL: "other channel ({})",
-    Reason.RENEWAL_SAME_USER: "subscription renewal, as the first order's customer",
-    Reason.RENEWAL_SEPARATE_USER: "subscription renewal, as a separate user",
-    Reason.VALIDATION_ONLY: "validation only (development store)",
-}
 
 
 class Delivery(StrEnum):
@@ -84,6 +58,8 @@ class Delivery(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class OrderKey:
+    """What the ledger knows an order by."""
+
     id: str | None
     name: str
     created_at: datetime
@@ -104,20 +80,20 @@ class OrderKey:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LedgerEntry:
     """One event that GA4 lacked, and what was done about it."""
 
     order: OrderKey
-    kind: Kind
+    kind: EntryKind
     # The event's own time.
     at: datetime
-    status: Status
+    status: EntryStatus
     value: Decimal
     currency: str
-    reason: Reason | None = None
+    reason: FillReason | None = None
     # The country or app that the reason names.
     detail: str | None = None
-    # Why it failed.
+    # What GA4, or the failed request, said. It is only ever quoted.
     message: str | None = None
     has_consent: bool = False
     refund_id: str | None = None
@@ -135,24 +111,35 @@ class Entry:
 
     @property
     def label(self) -> str:
-        return self.order.name if self.kind is Kind.PURCHASE else f"{self.order.name} ({self.kind})"
+        return self.order.name if self.kind is EntryKind.PURCHASE else f"{self.order.name} ({self.kind})"
 
     @property
-    def why(self) -> str | None:
-        return self.message or (REASON_TEXTS[self.reason].format(self.detail) if self.reason else None)
+    def why(self) -> Why:
+        """The reason for its status. A failure hides the reason that it was planned with, until it is mended."""
+        if self.message:
+            return Why(FillReason.REQUEST_FAILED if self.sent_at else FillReason.INVALID, (self.message,))
+        return Why(self.reason, (self.detail,) if self.detail else ())
 
     @property
-    def answer(self) -> str:
-        return f"{self.status}: {self.why}" if self.why else self.status
+    def answer(self) -> Answer:
+        return Answer(AnswerStatus(self.status), self.why)
 
-    def skipped(self, reason: Reason | None, detail: str | None = None) -> "Entry":
-        return replace(self, status=Status.SKIPPED, reason=reason, detail=detail, aliases=())
+    def because(self, why: Why) -> "LedgerEntry":
+        """The entry with this reason in place of its own."""
+        return replace(self, reason=why.reason, detail=str(why.details[0]) if why.details else None)
 
-    def aged(self, now: datetime) -> "Entry":
-        """A planned entry is skipped once it is too old to send."""
-        return self.skipped(Reason.TOO_OLD) if self.status is Status.PLANNED and now - self.at > OLDEST else self
+    def skipped(self, why: Why) -> "LedgerEntry":
+        return replace(self.because(why), status=EntryStatus.SKIPPED, aliases=())
 
-    def is_same_event(self, other: "Entry") -> bool:
+    def aged(self, now: datetime) -> "LedgerEntry":
+        """The entry as of `now`: a planned one is skipped once it is too old to send."""
+        return (
+            self.skipped(Why(FillReason.TOO_OLD))
+            if self.status is EntryStatus.PLANNED and now - self.at > OLDEST
+            else self
+        )
+
+    def is_same_event(self, other: "LedgerEntry") -> bool:
         if self.kind is not other.kind or not self.order.may_be(other.order):
             return False
-        return self.kind is not Kind.REFUND or self.refund_id == other.refund_id or self.at == other.at
+        return self.kind is not EntryKind.REFUND or self.refund_id == other.refund_id or self.at == other.at

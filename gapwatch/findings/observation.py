@@ -9,7 +9,7 @@ from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Series
 from gapwatch.detect.daily_tables import DailyTables
 from gapwatch.detect.deviation import Deviation
-from gapwatch.detect.reported_days import Reports
+from gapwatch.detect.reported_days import ReportComparison
 from gapwatch.detect.sightings import Sighting
 from gapwatch.detect.stream import Stream
 from gapwatch.findings.finding import Finding
@@ -25,7 +25,7 @@ class Observation:
     until: datetime
     # Where the last check stopped. What began and ended since then is still news.
     since: datetime
-    # The same, for what a replay cannot see: it stays where the last real check stopped.
+    # Where the last real check stopped. It is after `since` if counts from before it have come to light.
     last_looked: datetime | None = None
     stream: Stream
     is_ga4: bool = True
@@ -36,7 +36,7 @@ class Observation:
     earlier: tuple[Finding, ...] = ()
     # These can be seen only as they are now, so a replay of the past has none of them.
     daily: DailyTables | None = None
-    reports: Reports | None = None
+    reports: ReportComparison | None = None
     sightings: tuple[Sighting, ...] = ()
 
     @lazy

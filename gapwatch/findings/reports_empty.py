@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gapwatch.core.text import counted, day_name
 from gapwatch.core.verdict import Severity, Verdict
-from gapwatch.detect.reported_days import ReportedDay, Reports
+from gapwatch.detect.reported_days import ReportComparison, ReportedDay
 from gapwatch.findings.case import Ending, Telling, days_in_words
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FollowUp, Words
@@ -110,5 +110,5 @@ class ReportsEmpty(WholeDay):
         )
 
 
-def _is_empty(day: ReportedDay, reports: Reports, usual_ratio: float) -> bool:
+def _is_empty(day: ReportedDay, reports: ReportComparison, usual_ratio: float) -> bool:
     return day.reported + reports.undated < EMPTY_BELOW * usual_ratio * day.exported

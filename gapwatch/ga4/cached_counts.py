@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
+from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import DAY, HOUR
 from gapwatch.ga4.counts import CountPlan, DayCounts, count_events
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
-from gapwatch.state.memo import Memo
 from gapwatch.warehouse.pricing import bytes_billed
 from gapwatch.warehouse.table import Table
 

@@ -1,4 +1,4 @@
-"""From a config entry to its export or table, and its time zone."""
+"""Opening a config entry's export or table, and finding its time zone."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.memo import Memo
 from gapwatch.core.time import parse_time, parse_zone
 from gapwatch.ga4.api import Analytics
 from gapwatch.ga4.export import Export
-from gapwatch.state.memo import Memo
 from gapwatch.warehouse.connect import connect_bigquery, connect_export_files, connect_table_files
 
 if TYPE_CHECKING:
@@ -80,17 +80,19 @@ def open_table(config: Config, entry: WatchedTable) -> "WatchedRows":
         warehouse = connect_bigquery(entry, config.endpoints.bigquery, entry.table)
         return WatchedRows.open(warehouse, entry.table, entry.time_column, zone)
     assert entry.path
-    files, table_id = connect_table_files(entry.path)
+    files, table_id = connect_table_files(entry.path, entry.time_column, zone)
     return WatchedRows.open(files, table_id, entry.time_column, zone)
 
 
-def find_zone(config: Config, entry: Property, counted: Callable[[], Sequence["DayCounts"]], memo: Memo) -> Zone:
-    """The configured zone, else the Admin API's, else what the days that `counted` gives show."""
+def find_zone(
+    config: Config, entry: Property, counted: Callable[[], Sequence["DayCounts"]], memo: Memo, now: datetime
+) -> Zone:
+    """The property's zone: as configured, else the Admin API's, else inferred from the days that `counted` gives."""
     if entry.timezone:
         return Zone(parse_zone(entry.timezone), ZoneOrigin.CONFIG)
     failure = ""
     if entry.ga4_api:
-        today = str(datetime.now(UTC).date())
+        today = str(now.astimezone(UTC).date())
         try:
             name = (memo.get("zone", today) or b"").decode() or Analytics(config.endpoints, entry).time_zone()
             zone = Zone(parse_zone(name), ZoneOrigin.ADMIN_API)
@@ -104,7 +106,7 @@ def find_zone(config: Config, entry: Property, counted: Callable[[], Sequence["D
     return Zone(infer_zone(counted()), ZoneOrigin.EXPORT, failure)
 
 
-def zone_of(config: Config, entry: Property, export: Export, near: date | None = None) -> tzinfo:
+def zone_of(config: Config, entry: Property, export: Export, now: datetime, near: date | None = None) -> tzinfo:
     """The property's zone, for a command that has not counted its history. A zone not configured is announced."""
 
     def nearest_days() -> list["DayCounts"]:
@@ -112,26 +114,24 @@ def zone_of(config: Config, entry: Property, export: Export, near: date | None =
 
         days = export.listing.days
         nearest = sorted(days, key=lambda day: abs(day - (near or days[-1])))[:DAYS_TO_INFER_ZONE]
-        return export.read(
-            nearest, lambda shards: count_events(export.warehouse, shards, CountPlan(), datetime.now(UTC))
-        )
+        return export.read(nearest, lambda shards: count_events(export.warehouse, shards, CountPlan(), now))
 
-    zone = find_zone(config, entry, nearest_days, Memo())
+    zone = find_zone(config, entry, nearest_days, Memo(), now)
     if not entry.timezone:
         logger.warning("%s: the time zone is %s, %s.", entry.name, zone.info, zone.source)
     return zone.info
 
 
-def zone_for_times(config: Config, entry: Property | WatchedTable, near: date | None = None) -> tzinfo:
+def zone_for_times(config: Config, entry: Property | WatchedTable, now: datetime, near: date | None = None) -> tzinfo:
     """The zone of a time typed with no offset. The export is asked only when the config does not say."""
     if entry.timezone or isinstance(entry, WatchedTable):
         return parse_zone(entry.timezone or "UTC")
-    return zone_of(config, entry, open_export(config, entry), near)
+    return zone_of(config, entry, open_export(config, entry), now, near)
 
 
-def moment_of(config: Config, entry: Property | WatchedTable, text: str) -> datetime:
-    """A time that the user typed. The entry's zone is looked up only if the text has no offset."""
+def moment_of(config: Config, entry: Property | WatchedTable, text: str, now: datetime) -> datetime:
+    """Read a time that the user typed. The entry's zone is looked up only if the text has no offset."""
     in_utc = parse_time(text, UTC)
     if in_utc == parse_time(text, parse_zone("UTC+01:00")):
         return in_utc
-    return parse_time(text, zone_for_times(config, entry, in_utc.date()))
+    return parse_time(text, zone_for_times(config, entry, now, in_utc.date()))

@@ -1,4 +1,4 @@
-"""Which days an export can speak for, going by the tables that it has."""
+"""Which days an export covers, going by the tables that it has."""
 
 from datetime import date
 
@@ -9,13 +9,15 @@ from gapwatch.ga4.listing import Listing
 DAILY_LATEST = 3 * DAY
 
 
-class Reach:
+class Coverage:
+    """Tells whether a day's data should be in the export by now, and whether it is final."""
+
     def __init__(self, listing: Listing, today: date) -> None:
         self._listing = listing
         self._today = today
         self.first, self.last = listing.days[0], listing.days[-1]
 
-    def has_spoken(self, day: date) -> bool:
+    def covers(self, day: date) -> bool:
         """Whether the day's purchases would be there by now.
 
         A day on which nothing was collected gets no table. A stream shows that at once; a daily export may be late.

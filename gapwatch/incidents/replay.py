@@ -35,22 +35,23 @@ class Replay:
     def run(
         self, seen: Observation, lag: timedelta, now: datetime | None, progress: Progress = unreported
     ) -> Observation:
-        """Take each step from `seen.since` but the last, and return `seen` made ready for that one.
+        """Take each step since the last check but the last, and return `seen` made ready for that one.
 
         A bucket is seen by the first 5-minute check that is `lag` after it. `now` is when people are told, if not then.
         """
         total, wait = seen.stream.total, -(-lag // BUCKET) * BUCKET
-        past = self.informed(replace(seen, at=seen.since + wait, until=seen.since, daily=None, reports=None))
+        start, since = seen.last_looked or seen.since, seen.since
+        past = self.informed(replace(seen, at=start + wait, until=start, since=start, daily=None, reports=None))
         while past.until + total.width < seen.until:
             progress("Replaying", total.index_of(past.until), total.index_of(seen.until))
             # The checks that are skipped are those that could find nothing new.
             until = total.time_of(-((total.start - self._next_change(past)) // total.width))
             if until >= seen.until:
                 break
-            past = replace(past, at=until + wait, until=until, since=past.until)
+            past = replace(past, at=until + wait, until=until, since=since)
             self.step(past, find_all(past), now or past.at)
-            past = self.informed(past)
-        return self.informed(replace(seen, since=past.until, stream=past.stream, last_looked=seen.since))
+            past, since = self.informed(past), until
+        return self.informed(replace(seen, since=since, stream=past.stream, last_looked=start))
 
     def step(self, seen: Observation, found: Sequence[Finding], now: datetime) -> None:
         stepped = lifecycle.step(self.open, found, seen, now)

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 
 from gapwatch.core.files.spreadsheet import Layout, Sheet, is_in_repeated_hour, read_sheet
-from gapwatch.orders.book import OrderBook, Request, countries, from_first_to_last, is_renewal, number_in
 from gapwatch.orders.order import Amounts, Item, Order, Refund, amount_of
+from gapwatch.orders.source import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
 
 # Without these the file still reads, but to another result.
 TELLING = ("Source", "Cancelled at")
@@ -27,7 +27,7 @@ EXPORT_AGAIN = "Export the orders again, and do not save the file from a spreads
 logger = logging.getLogger("gapwatch")
 
 
-def read(path: Path, request: Request) -> OrderBook:
+def read(path: Path, request: OrdersRequest) -> FetchedOrders:
     request.progress("Reading orders", 0, None)
     layout = Layout(
         "the Shopify admin's orders export",
@@ -46,7 +46,7 @@ def read(path: Path, request: Request) -> OrderBook:
     span = request.span
     wanted = {first: rows[first] for first in sorted(rows, key=created.__getitem__) if created[first] in span}
     orders = list(_orders(sheet, wanted, created, cancelled, request))
-    return OrderBook(orders, from_first_to_last(list(created.values()), span))
+    return FetchedOrders(orders, from_first_to_last(list(created.values()), span))
 
 
 def _rows_by_order(sheet: Sheet) -> dict[int, list[int]]:
@@ -95,7 +95,7 @@ def _times(sheet: Sheet, rows: Iterable[int], zone: tzinfo) -> tuple[dict[int, d
 
 
 def _id(cell: str) -> str | None:
-    """None when digits have been lost, as in 6.79848E+12."""
+    """The order ID in a cell, or None when digits have been lost, as in 6.79848E+12."""
     text = cell.strip("'=\"")
     if found := SCIENTIFIC.fullmatch(text):
         digits = found[1] + (found[2] or "")
@@ -123,7 +123,7 @@ def _money(sheet: Sheet, name: str) -> list[Decimal | None]:
 
 
 def _items(sheet: Sheet) -> list[Item | None]:
-    """One for each row. The export's prices are before discounts."""
+    """The line item of each row. The export's prices are before discounts."""
     texts = map(sheet.texts, ("Lineitem sku", "Lineitem name", "Vendor"))
     numbers = (sheet.numbers("Lineitem quantity", whole=True), _money(sheet, "Lineitem price"))
     return [
@@ -137,7 +137,7 @@ def _orders(
     rows: dict[int, list[int]],
     created: dict[int, datetime],
     cancelled: dict[int, datetime],
-    request: Request,
+    request: OrdersRequest,
 ) -> Iterator[Order]:
     ids = _ids(sheet, created)
     totals, subtotals, taxes, shipping, refunded = (

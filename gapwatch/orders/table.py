@@ -12,10 +12,10 @@ from gapwatch.config.orders import Columns
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.lazy import lazy
 from gapwatch.core.time import DAY, Window, parse_time
-from gapwatch.orders import table_columns as known
+from gapwatch.orders import table_columns
 from gapwatch.orders.attributes import Visitor, campaign_in
-from gapwatch.orders.book import OrderBook, Request, countries, from_first_to_last, is_renewal, number_in
 from gapwatch.orders.order import Amounts, Item, Order, amount_of
+from gapwatch.orders.source import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
 from gapwatch.warehouse.protocol import Query, Row, Warehouse
 from gapwatch.warehouse.templates import render
 
@@ -25,14 +25,18 @@ MAPPING_FIX = "Name the right column under orders.columns."
 
 
 class OrderTable:
+    """Reads orders from a table, whichever tool wrote it."""
+
     def __init__(self, warehouse: Warehouse, table_id: str, mapping: Columns) -> None:
         self.warehouse = warehouse
         self._id = table_id
         self._mapped = {name: (getattr(mapping, name),) for name in mapping.model_fields_set}
 
     @lazy
-    def _columns(self) -> dict[str, known.Located]:
-        columns = known.locate_all({**known.ORDER, **self._mapped}, self.warehouse.describe(self._id).columns)
+    def _columns(self) -> dict[str, table_columns.ColumnLocation]:
+        columns = table_columns.locate_all(
+            {**table_columns.ORDER, **self._mapped}, self.warehouse.describe(self._id).columns
+        )
         for name in (*self._mapped, *REQUIRED, "id" if "id" in columns else "name"):
             if name not in columns:
                 wanted = f"{self._mapped[name][0]!r}" if name in self._mapped else f"for an order's {name}"
@@ -43,7 +47,7 @@ class OrderTable:
 
     @lazy
     def _neighbours(self) -> set[str]:
-        """Fivetran keeps attributes and lines in tables of their own."""
+        """The names of the dataset's tables, if this is Fivetran's, which keeps attributes and lines apart."""
         dataset, _, name = self._id.rpartition(".")
         if name != "order" or "id" not in self._columns:
             return set()
@@ -60,37 +64,37 @@ class OrderTable:
         return render("orders", table_id=self._id, columns=columns, start=start, end=end, child=child)
 
     def _children(
-        self, names: Sequence[str], candidates: known.Candidates, span: Window
+        self, names: Sequence[str], candidates: table_columns.Candidates, span: Window
     ) -> dict[str | None, list[Row]]:
         rows = defaultdict(list)
         for name in filter(self._neighbours.__contains__, names):
             table_id = f"{self._id.rpartition('.')[0]}.{name}"
-            columns = known.locate_all(candidates, self.warehouse.describe(table_id).columns)
+            columns = table_columns.locate_all(candidates, self.warehouse.describe(table_id).columns)
             for row in self.warehouse.query(self.query(span, child={"table_id": table_id, "columns": columns})):
                 if not row.get("deleted"):
                     rows[_text(row["order_id"])].append(row)
         return rows
 
-    def read(self, request: Request) -> OrderBook:
+    def read(self, request: OrdersRequest) -> FetchedOrders:
         request.progress("Reading orders", 0, None)
         span = request.span
         rows = self.warehouse.query(self.query(span, with_details=request.with_details))
         # In append mode, Airbyte adds a row each time that an order changes.
         by_age = sorted(rows, key=lambda row: _time(row.get("updated_at"), request.zone) or span.start)
         latest = {_text(row.get("id")) or _text(row.get("name")): row for row in by_age}
-        attributes = self._children(known.ATTRIBUTE_TABLES, known.ATTRIBUTE, span)
-        lines = self._children(known.LINE_TABLES, known.LINE, span) if request.with_details else {}
+        attributes = self._children(table_columns.ATTRIBUTE_TABLES, table_columns.ATTRIBUTE, span)
+        lines = self._children(table_columns.LINE_TABLES, table_columns.LINE, span) if request.with_details else {}
         orders = [
             self._order(row | {"attribute_rows": attributes.get(key), "line_rows": lines.get(key)}, request)
             for key, row in latest.items()
             if not row.get("deleted")
         ]
         covered = from_first_to_last([order.created_at for order in orders], span)
-        return OrderBook(
+        return FetchedOrders(
             sorted((each for each in orders if each.created_at in span), key=lambda each: each.created_at), covered
         )
 
-    def _order(self, row: Row, request: Request) -> Order:
+    def _order(self, row: Row, request: OrdersRequest) -> Order:
         order_id = (_text(row.get("id")) or "").rpartition("/")[2] or None
         name, amounts = _text(row.get("name")) or order_id, _amounts(row)
         created_at = _time(row["created_at"], request.zone)
@@ -155,7 +159,7 @@ def _records(value: Any) -> list[Row]:
     return [record for record in value if isinstance(record, dict)] if isinstance(value, list) else []
 
 
-def _attributes(row: Row, request: Request) -> Iterator[tuple[str, str]]:
+def _attributes(row: Row, request: OrdersRequest) -> Iterator[tuple[str, str]]:
     reader = request.attributes
     columns = {
         "client_id": reader.client_names[0],
@@ -169,7 +173,7 @@ def _attributes(row: Row, request: Request) -> Iterator[tuple[str, str]]:
         yield str(record.get("name") or record.get("key")), text or ""
 
 
-def _visitor(row: Row, request: Request) -> Visitor:
+def _visitor(row: Row, request: OrdersRequest) -> Visitor:
     landing_query = str(row.get("landing_site") or "").partition("?")[2]
     return request.attributes.read(_attributes(row, request), campaign_in(dict(parse_qsl(landing_query))))
 

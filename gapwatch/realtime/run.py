@@ -11,7 +11,7 @@ from gapwatch.core.time import DAY, MINUTE, Window
 from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
-from gapwatch.ga4.output_dataset import reporting_destination
+from gapwatch.ga4.output_dataset import reporting_dataset
 from gapwatch.realtime.day_report import DEFAULT_INTERVAL, Cost, DayReport
 from gapwatch.realtime.query import Intervals
 from gapwatch.warehouse.pricing import bytes_billed, cost_usd
@@ -24,7 +24,7 @@ def intervals_of(entry: Property, zone: tzinfo, width: timedelta = DEFAULT_INTER
     return Intervals(zone, width, EVENT_COUNTS | entry.realtime.events)
 
 
-def realtime(
+def count_day(
     config: Config,
     entry: Property,
     now: datetime,
@@ -33,11 +33,11 @@ def realtime(
     interval: timedelta = DEFAULT_INTERVAL,
     write: bool = False,
 ) -> DayReport:
-    """The local day so far, or an earlier `day`. With `write`, it also replaces the reporting table."""
+    """Count the local day so far, or an earlier `day`. With `write`, also replace the reporting table."""
     export = open_export(config, entry)
     # Before the query, so that a refusal costs nothing.
-    destination = reporting_destination(entry, export) if write else None
-    zone = zone_of(config, entry, export, near=day or now.date())
+    output_dataset = reporting_dataset(entry, export) if write else None
+    zone = zone_of(config, entry, export, now, near=day or now.date())
     today = now.astimezone(zone).date()
     day = day or today
     if day > today:
@@ -55,10 +55,10 @@ def realtime(
     shard, rows = export.read([day], read)
     billed, written_to = usage.bytes_billed - billed_for_zone, None
     whole_day = _bytes_for_whole_day(export, intervals, billed, day, now) if entry.dataset else 0
-    if destination:
-        table = entry.realtime.table or f"realtime_{destination.owner}"
-        destination.replace(table, intervals.columns, rows)
-        written_to = destination.describe(table)
+    if output_dataset:
+        table = entry.realtime.table or f"realtime_{output_dataset.owner}"
+        output_dataset.replace(table, intervals.columns, rows)
+        written_to = output_dataset.describe(table)
     return DayReport(
         entry.name,
         day,
@@ -76,7 +76,10 @@ def realtime(
 
 
 def _bytes_for_whole_day(export: Export, intervals: Intervals, billed: int, day: date, now: datetime) -> int:
-    """Today's table is still growing, so the query is priced on the last whole day, which is free."""
+    """The bytes that the query would bill on a whole day's table.
+
+    Today's table is still growing, so the query is priced on the last whole day, which is free.
+    """
     window = Window.of_day(day, intervals.zone)
     if now not in window:
         return billed
@@ -89,14 +92,17 @@ def _bytes_for_whole_day(export: Export, intervals: Intervals, billed: int, day:
 
 
 def _monthly_cost(whole_day: int, every: timedelta) -> Cost:
-    """Each run reads the table as far as it has grown."""
+    """The cost of a month of runs, each of which reads the table as far as it has grown."""
     runs = DAY // every
     billed = DAYS_IN_MONTH * sum(bytes_billed(whole_day * run // runs, tables=1) for run in range(1, runs + 1))
     return Cost(billed, cost_usd(billed))
 
 
 def _refuse_unless_due(export: Export, day: date, today: date) -> None:
-    """Today's table is made by its first event, so after midnight there is none for a while. That is no error."""
+    """Raise for a day with no table, unless that table is yet to be made.
+
+    Today's table is made by its first event, so after midnight there is none for a while. That is no error.
+    """
     listing = export.listing
     if day == today and today - DAY in listing.intraday:
         return

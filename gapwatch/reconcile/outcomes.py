@@ -1,4 +1,4 @@
-"""`reconcile` as people ask for it: for some properties, or for an incident."""
+"""Running `reconcile` for some properties, or for an incident."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -19,25 +19,30 @@ from gapwatch.orders.read import ADD_ORDERS, orders_of
 from gapwatch.reconcile.run import Reconciliation, reconcile
 
 if TYPE_CHECKING:
-    from gapwatch.sgtm.traffic import Traffic
+    from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 Scope = Callable[[Export], tuple[tzinfo, Window]]
 MONTH_END_DEADLINE = DAY
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PropertyOutcome:
+    """One property's reconciliation, and whatever went wrong on the way."""
+
     name: str
     # None when the property could not be read.
     result: Reconciliation | None = None
-    traffic: "Traffic | None" = None
+    traffic: "LoggedTraffic | None" = None
     errors: tuple[GapwatchError, ...] = ()
 
 
-def of_properties(
+def reconcile_properties(
     config: Config, names: Sequence[str] | None, start: str, end: str, now: datetime, progress: Progress = unreported
-) -> list[Outcome]:
-    """With no names, all that have orders. Times without an offset are in each property's own zone."""
+) -> list[PropertyOutcome]:
+    """Reconcile a window for the named properties.
+
+    With no names, all that have orders. Times without an offset are in each property's own zone.
+    """
     entries = [entry for entry in select(config.properties, names) if names or entry.has("orders")]
     if not entries:
         raise UsageError("No property in the config has orders.", ADD_ORDERS)
@@ -46,9 +51,9 @@ def of_properties(
         # A mistyped window is bad usage, not a fault of each property.
         Window.parse(start, end, UTC)
 
-    def outcome(entry: Property) -> Outcome:
+    def outcome(entry: Property) -> PropertyOutcome:
         def scope(export: Export) -> tuple[tzinfo, Window]:
-            zone = zone_of(config, entry, export, near)
+            zone = zone_of(config, entry, export, now, near)
             return zone, Window.parse(start, end, zone)
 
         is_alone = len(entries) == 1
@@ -58,13 +63,19 @@ def of_properties(
         return [outcome(entries[0])]
     # Each shop has a rate limit of its own, so most of their waiting overlaps.
     results = zip(entries, all_of(entries, outcome, MONTH_END_DEADLINE, progress), strict=True)
-    return [each if isinstance(each, Outcome) else Outcome(entry.name, errors=(each,)) for entry, each in results]
+    return [
+        each if isinstance(each, PropertyOutcome) else PropertyOutcome(entry.name, errors=(each,))
+        for entry, each in results
+    ]
 
 
-def of_incident(
+def reconcile_incident(
     config: Config, incident_id: str, names: Sequence[str] | None, now: datetime, progress: Progress = unreported
-) -> Outcome:
-    """The figures are kept with the incident for its report, unless they are in doubt."""
+) -> PropertyOutcome:
+    """Reconcile an incident's window.
+
+    The figures are kept with the incident for its report, unless they are in doubt.
+    """
     from gapwatch.incidents import records
 
     incident, entry, window = records.incident_window(config, incident_id, now)
@@ -92,8 +103,11 @@ def of_incident(
 
 def _outcome(
     config: Config, entry: Property, scope: Scope, now: datetime, progress: Progress, *, is_alone: bool
-) -> Outcome:
-    """A bad input file is a usage error for one property, but must not stop the others when there are several."""
+) -> PropertyOutcome:
+    """Reconcile one property, and count its sGTM hits if it is the only one.
+
+    A bad input file is a usage error for one property, but must not stop the others when there are several.
+    """
     try:
         orders_of(entry)
         export = open_export(config, entry)
@@ -101,11 +115,13 @@ def _outcome(
     except GapwatchError as error:
         if is_alone and isinstance(error, UsageError):
             raise
-        return Outcome(entry.name, errors=(error,))
+        return PropertyOutcome(entry.name, errors=(error,))
     if result.covered is None and result.purchases:
         cause = "GA4 has purchases around this window, but the orders do not cover it, or any day near it."
-        return Outcome(entry.name, errors=(GapwatchError(cause, "Export that period, or check that the sync runs."),))
-    outcome = Outcome(entry.name, result, errors=(result.error,) if result.error else ())
+        return PropertyOutcome(
+            entry.name, errors=(GapwatchError(cause, "Export that period, or check that the sync runs."),)
+        )
+    outcome = PropertyOutcome(entry.name, result, errors=(result.error,) if result.error else ())
     if not (is_alone and entry.has("sgtm")):
         return outcome
     from gapwatch.sgtm.read import hit_volume
@@ -115,5 +131,5 @@ def _outcome(
     except GapwatchError as error:
         return replace(outcome, errors=(*outcome.errors, error))
     for warning in traffic.warnings:
-        logging.getLogger("gapwatch").warning("%s: %s", entry.name, warning)
+        logging.getLogger("gapwatch").warning("%s: %s", entry.name, warning.text)
     return replace(outcome, traffic=traffic)

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
 from gapwatch.core.time import Window
-from gapwatch.orders.matching.match import Match, Status
-from gapwatch.orders.matching.totals import Sum, tracking_rate, whole
-from gapwatch.reconcile.outcomes import Outcome
+from gapwatch.orders.matching.match import REASON_TEXTS, Match, OrderStatus
+from gapwatch.orders.matching.totals import OrderTotal, grand_total, tracking_rate
+from gapwatch.reconcile.outcomes import PropertyOutcome
 
 ORDER_FIELDS = ("name", "id", "status", "reason", "created_at", "total", "currency", "client_id", "session_id")
 MONTH_END_FIELDS = (
     "name",
     "currency",
-    *(f"{part}_{measure}" for part in ("total", *Status) for measure in ("orders", "revenue")),
+    *(f"{part}_{measure}" for part in ("total", *OrderStatus) for measure in ("orders", "revenue")),
     "final",
     "error",
 )
@@ -21,14 +21,15 @@ MONTH_END_FIELDS = (
 def order_row(each: Match) -> tuple[object, ...]:
     order = each.order
     money = (order.amounts.total, order.amounts.currency)
-    return order.name, order.id, each.status, each.reason, order.created_at, *money, order.client_id, order.session_id
+    reason = REASON_TEXTS[each.reason] if each.reason else None
+    return order.name, order.id, each.status, reason, order.created_at, *money, order.client_id, order.session_id
 
 
-def _parts(by_status: dict[Status, Sum]) -> dict[str, Sum]:
-    return {"total": whole(by_status)} | {str(status): cell for status, cell in by_status.items()}
+def _parts(by_status: dict[OrderStatus, OrderTotal]) -> dict[str, OrderTotal]:
+    return {"total": grand_total(by_status)} | {str(status): cell for status, cell in by_status.items()}
 
 
-def _error(outcome: Outcome) -> str | None:
+def _error(outcome: PropertyOutcome) -> str | None:
     return "\n".join(map(str, outcome.errors)) or None
 
 
@@ -40,7 +41,7 @@ def _rounded(rate: float | None) -> float | None:
     return rate and round(rate, 4)
 
 
-def summary(outcome: Outcome) -> dict[str, object]:
+def summary(outcome: PropertyOutcome) -> dict[str, object]:
     result, traffic = outcome.result, outcome.traffic
     head = {"name": outcome.name, "error": _error(outcome)}
     if result is None:
@@ -69,13 +70,14 @@ def summary(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def document(outcome: Outcome) -> dict[str, object]:
+def document(outcome: PropertyOutcome) -> dict[str, object]:
     matches = outcome.result.matches if outcome.result else ()
-    return summary(outcome) | {"orders": [dict(zip(ORDER_FIELDS, order_row(each), strict=True)) for each in matches]}
+    orders = [dict(zip(ORDER_FIELDS, order_row(each), strict=True), reason_code=each.reason) for each in matches]
+    return summary(outcome) | {"orders": orders}
 
 
-def month_end_rows(outcomes: Sequence[Outcome]) -> Iterator[Sequence[object]]:
-    """A shop with no orders, or that could not be read, has a row too."""
+def month_end_rows(outcomes: Sequence[PropertyOutcome]) -> Iterator[Sequence[object]]:
+    """A CSV row for each shop and currency. A shop with no orders, or that could not be read, has one too."""
     for outcome in outcomes:
         result = outcome.result
         tail = (bool(result and result.is_final), _error(outcome))

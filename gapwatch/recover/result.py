@@ -7,15 +7,18 @@ from datetime import tzinfo
 from decimal import Decimal
 
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.text import Caveat
 from gapwatch.core.time import Window
-from gapwatch.orders.matching.match import Reason
+from gapwatch.orders.matching.match import OrderReason
 from gapwatch.orders.matching.totals import by_currency
 from gapwatch.recover.transaction import Source, Transaction
-from gapwatch.sgtm.traffic import Traffic
+from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 
 @dataclass(frozen=True)
 class Recovery:
+    """The result of `recover` for one window."""
+
     name: str
     window: Window
     zone: tzinfo
@@ -28,10 +31,10 @@ class Recovery:
     # The table's rows for the window, oldest first.
     purchases: list[Transaction]
     # The window's orders and sGTM purchases that have no row, by the reason.
-    left_out: Counter[Reason]
-    traffic: Traffic | None
+    left_out: Counter[OrderReason]
+    traffic: LoggedTraffic | None
     # What the sources could not cover.
-    warnings: list[str]
+    warnings: list[Caveat]
     # What could not be done, though all the rest was.
     errors: list[GapwatchError]
 
@@ -46,5 +49,5 @@ class Recovery:
 
 
 def revenue_of(purchases: Iterable[Transaction]) -> dict[str, Decimal]:
-    """By currency, which is "" where no source gave one."""
+    """The purchases' value by currency, which is "" where no source gave one."""
     return by_currency((each.currency or "", each.value) for each in purchases if each.value is not None)

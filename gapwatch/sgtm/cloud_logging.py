@@ -1,6 +1,10 @@
-"""Cloud Logging's `entries.list`, over REST: Google's own client needs gRPC, and does not retry its quota error."""
+"""Log entries from the Cloud Logging API. It gives 60,000 a minute at best, so the server does the filtering.
+
+It is called over REST: Google's own client needs gRPC, and does not retry its quota error.
+"""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +15,9 @@ from google.auth.transport.requests import AuthorizedSession
 from gapwatch.config.credentials import account_name, google_credentials
 from gapwatch.core import http
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.progress import Progress
+from gapwatch.core.time import Window, to_micros
+from gapwatch.sgtm.entries import LoggedRequest, request_of
 
 SERVICE = "Cloud Logging"
 LARGEST_PAGE = 1000
@@ -25,6 +32,8 @@ def _is_over_quota(error: BaseException) -> bool:
 
 
 class CloudLogging:
+    """A client for `entries.list` in one project."""
+
     def __init__(self, endpoint: str, key_file: Path | None, project: str) -> None:
         self._url = f"{endpoint}/v2/entries:list"
         self._credentials = google_credentials(endpoint, key_file)
@@ -32,7 +41,10 @@ class CloudLogging:
         self._project = project
 
     def pages(self, log_filter: str, page_size: int = LARGEST_PAGE) -> Iterator[list[dict[str, Any]]]:
-        """Oldest first. An empty page is not the end: the search ran out of time, and goes on with the next."""
+        """The matching entries, a page at a time, oldest first.
+
+        An empty page is not the end: the search ran out of time, and goes on with the next.
+        """
         request = {
             "resourceNames": [f"projects/{self._project}"],
             "filter": log_filter,
@@ -77,3 +89,35 @@ class CloudLogging:
         if not isinstance(page, dict):
             raise http.TransientError(f"{SERVICE} sent a reply that is not a page of entries.")
         return page
+
+
+def _time(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def log_filter(service: str, window: Window, only: str | None = None) -> str:
+    """The filter for a service's entries in the window.
+
+    With `only`, it leaves out the hits that plainly have another name and no campaign. All doubtful ones are kept.
+    """
+    terms = [
+        f'timestamp>="{_time(window.start)}"',
+        f'timestamp<"{_time(window.end)}"',
+        f'((resource.type="cloud_run_revision" AND resource.labels.service_name="{service}")'
+        f' OR (resource.type="gae_app" AND resource.labels.module_id="{service}"))',
+    ]
+    if only:
+        kept = " OR ".join(f'httpRequest.requestUrl:"{text}"' for text in (f"&en={only}", "utm_", "&cs="))
+        terms.append(f'({kept} OR (NOT httpRequest.requestUrl:"&en="))')
+    return " AND ".join(terms)
+
+
+def read_api(
+    client: CloudLogging, service: str, window: Window, only: str | None, progress: Progress
+) -> Iterator[LoggedRequest]:
+    start, end = to_micros(window.start), to_micros(window.end)
+    for page in client.pages(log_filter(service, window, only)):
+        requests = list(filter(None, map(request_of, page)))
+        yield from requests
+        if requests:
+            progress("Reading Cloud Logging", requests[-1].micros - start, end - start)

@@ -10,14 +10,14 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.progress import Progress, unreported
-from gapwatch.core.text import counted
+from gapwatch.core.text import Caveat, counted
 from gapwatch.core.time import DAY, EPOCH, HOUR, Window
-from gapwatch.sgtm import coverage
-from gapwatch.sgtm.entries import Request, request_of
-from gapwatch.sgtm.file import LogFile
-from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm import warnings
+from gapwatch.sgtm.entries import LoggedRequest, request_of
+from gapwatch.sgtm.event import LoggedEvent
+from gapwatch.sgtm.hit_reader import HitReader, LoggedTraffic
+from gapwatch.sgtm.log_file import LogFile
 from gapwatch.sgtm.sink import read_sink, sink_query, sink_tables
-from gapwatch.sgtm.traffic import HitReader, Traffic
 from gapwatch.warehouse.connect import connect_bigquery
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ MOST_API_ENTRIES_COUNTED = 50_000
 ENTRIES_PROBED = 1000
 
 
-class Logs:
-    """One reading of a window. `traffic` is complete, with its warnings, after `count` or the last of `events`."""
+class SgtmLogs:
+    """One reading of a window's logs. `traffic` is complete after `count`, or after the last of `events`."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class Logs:
         progress: Progress,
         margin: timedelta = timedelta(),
     ) -> None:
-        """Events within `margin` of the window are read too, but are not counted."""
+        """Prepare to read `window`. Events within `margin` of it are read too, but are not counted."""
         assert entry.sgtm
         self._config, self._entry, self._source = config, entry, entry.sgtm
         self._window, self._now, self._progress = window, now, progress
@@ -49,11 +49,14 @@ class Logs:
         self._span = window.widened(margin)
         self.traffic = self._reader.traffic
 
-    def events(self, only: str | None = None) -> Iterator[Event]:
-        """`only` keeps the events of one name, and those that show a campaign. A server may then count no others."""
+    def events(self, only: str | None = None) -> Iterator[LoggedEvent]:
+        """The window's events.
+
+        `only` keeps the events of one name, and those that show a campaign. A server may then count no others.
+        """
         yield from self._reader.read(self._requests(only), only)
         self._warn(only if only and not self._file else "GA4")
-        self.traffic.warnings += coverage.unseen_events(self.traffic)
+        self.traffic.warnings += warnings.unseen_events(self.traffic)
 
     def count(self) -> None:
         limit = MOST_API_ENTRIES_COUNTED if self._source.project else None
@@ -65,21 +68,22 @@ class Logs:
         if self._file:
             traffic.warnings += self._file.warnings
         if not self._source.table:
-            traffic.warnings += coverage.past_retention(traffic, self._window, self._now)
+            traffic.warnings += warnings.past_retention(traffic, self._window, self._now)
         if is_stopped:
-            traffic.warnings.append(f"Only the window's first {traffic.entries:,} log entries were counted.")
+            text = f"Only the window's first {traffic.entries:,} log entries were counted."
+            traffic.warnings.append(Caveat("partly_counted", text))
         else:
-            traffic.warnings += coverage.cut_short(traffic, self._window, self._now, is_file=bool(self._file))
-        traffic.warnings += coverage.no_hits(traffic, sought)
+            traffic.warnings += warnings.cut_short(traffic, self._window, self._now, is_file=bool(self._file))
+        traffic.warnings += warnings.no_hits(traffic, sought)
 
-    def _requests(self, only: str | None) -> Iterator[Request]:
+    def _requests(self, only: str | None) -> Iterator[LoggedRequest]:
         if self._file:
             yield from self._file
         for table_id in self._source.table:
             warehouse = connect_bigquery(self._entry, self._config.endpoints.bigquery, table_id)
             yield from read_sink(warehouse, table_id, self._span, only, self._progress)
         if self._source.service:
-            from gapwatch.sgtm.api import read_api
+            from gapwatch.sgtm.cloud_logging import read_api
 
             client = _cloud_logging(self._config, self._entry, self._source)
             yield from read_api(client, self._source.service, self._span, only, self._progress)
@@ -94,14 +98,14 @@ def _cloud_logging(config: Config, entry: Property, source: Sgtm) -> "CloudLoggi
 
 def hit_volume(
     config: Config, entry: Property, window: Window, now: datetime, progress: Progress = unreported
-) -> Traffic:
-    """The window's hits and 5xx answers. The caller shows the warnings."""
-    logs = Logs(config, entry, window, now, progress)
+) -> LoggedTraffic:
+    """Count the window's hits and 5xx answers. The caller shows the warnings."""
+    logs = SgtmLogs(config, entry, window, now, progress)
     logs.count()
     return logs.traffic
 
 
-def probe(config: Config, entry: Property, now: datetime) -> str:
+def probe_logs(config: Config, entry: Property, now: datetime) -> str:
     """Test access to the logs, for free and in a moment, and say what was found."""
     source = entry.sgtm
     assert source
@@ -110,7 +114,7 @@ def probe(config: Config, entry: Property, now: datetime) -> str:
     if source.file:
         place, requests = source.file.name, list(islice(LogFile(source.file, unreported), ENTRIES_PROBED))
     else:
-        from gapwatch.sgtm.api import log_filter
+        from gapwatch.sgtm.cloud_logging import log_filter
 
         pages = _cloud_logging(config, entry, source).pages(log_filter(str(source.service), Window(now - DAY, now)))
         entries = next(filter(None, islice(pages, 5)), [])

@@ -9,7 +9,7 @@ import uuid
 from contextlib import suppress
 
 from gapwatch.core.errors import GapwatchError
-from gapwatch.state.cloud_storage import Folder, Stored
+from gapwatch.state.cloud_storage import Folder, StoredObject
 from gapwatch.state.errors import taken_over
 
 LEASE_OBJECT = "state.lock"
@@ -19,6 +19,8 @@ POLL_SECONDS = 0.5
 
 
 class Lease:
+    """One run's hold on a state in Cloud Storage."""
+
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._generation = 0
@@ -59,7 +61,7 @@ class Lease:
         return written is not None
 
 
-def _has_run_out(lease: Stored) -> bool:
+def _has_run_out(lease: StoredObject) -> bool:
     try:
         return float(json.loads(lease.content or b"")["expires_at"]) < time.time()
     except (ValueError, LookupError, TypeError):

@@ -8,10 +8,10 @@ from difflib import get_close_matches
 import numpy as np
 
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.memo import Memo
 from gapwatch.core.series import BUCKET, Series
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.time import DAY, EPOCH, Window, midnight
-from gapwatch.state.memo import Memo
 from gapwatch.warehouse.protocol import Query, Warehouse
 from gapwatch.warehouse.table import Column, Table
 from gapwatch.warehouse.templates import render
@@ -26,6 +26,8 @@ INGESTION_TIME = Column("_PARTITIONTIME", "TIMESTAMP")
 
 @dataclass(frozen=True)
 class WatchedRows:
+    """Counts a watched table's rows by its time column."""
+
     warehouse: Warehouse
     table: Table
     time_column: Column
@@ -39,8 +41,8 @@ class WatchedRows:
         times = {c.name.lower(): c for c in columns if c.type in TIME_TYPES and not c.repeated}
         if any(c.name.lower() == time_column.lower() and c.type == "STRING" for c in table.columns):
             raise GapwatchError(
-                f"The column {time_column} holds text, or dates that could be read in more than one way.",
-                "In a file, write them as ISO 8601 (2026-09-01 14:00). In BigQuery, watch a view that casts them.",
+                f"The column {time_column} holds text, not times.",
+                "In BigQuery, watch a view that casts it. In Parquet, save it as a timestamp or a date.",
             )
         if time_column.lower() not in times:
             nearest = get_close_matches(time_column.lower(), times, 1, cutoff=0)
@@ -72,11 +74,11 @@ class WatchedRows:
         )
 
     def warm_query(self, now: datetime) -> Query:
-        """What a check runs once the history is in the cache."""
+        """The query that a check runs once the history is in the cache."""
         return self.query(now.date() - RECOUNTED - DAY)
 
     def series(self, window: Window, memo: Memo) -> Series:
-        """From the first row in the window, up to the bucket that holds its end."""
+        """The row counts, from the first row in the window up to the bucket that holds its end."""
         # A date is a local day. One offset throughout keeps the buckets even.
         origin = EPOCH - (window.end.astimezone(self.zone).utcoffset() or timedelta()) * (self.width == DAY)
         first, last = ((moment - origin) // self.width for moment in (window.start, window.end))

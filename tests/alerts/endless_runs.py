@@ -15,7 +15,7 @@ def main():
     config = load(Path(sys.argv[1]))
     while True:
         with alerting.scheduled(config, "check", ["acme"], NOW, print) as run:
-            going_on = incidents.open_incidents(run.store).get("acme")
+            going_on = next(iter(incidents.open_incidents(run.store)), None)
             fresh = incident(id=f"n{len(incidents.history(run.store)):04}")
             alerting.announce(run.store, resolved(going_on) if going_on else changed(fresh))
         print("ran", flush=True)

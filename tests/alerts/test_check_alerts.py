@@ -54,7 +54,9 @@ def test_an_alert_that_slack_refused_comes_even_after_the_incident_has_ended(che
     assert "Cannot deliver to slack" in check(code=3).err
     slack.always = None
     check(at=FIXED + HOUR)
-    assert [post.headline[0] for post in slack.posts] == ["🔴", "✅"]
+    assert [post.headline for post in slack.posts] == [
+        "🟠 acme (now over, after 2 h): no events from 10:00 to 12:00 EDT"
+    ]
 
 
 @pytest.mark.parametrize(("length", "sent"), [("30m", ["🔴", "✅"]), ("150m", [])])

@@ -94,6 +94,8 @@ def test_kills_at_random_moments_lose_no_alert(config, start, slack):
         }
     told = Counter((re.search(r"Incident (n\d+)", post.text)[1], "recovered" in post.headline) for post in slack.posts)
     assert not run.failed and len(recorded) >= KILLS
-    assert told.keys() == recorded
+    # One that was over before its opening could go is told in one message.
+    late = Counter(re.search(r"Incident (n\d+)", post.text)[1] for post in slack.posts if "now over" in post.headline)
+    assert told.keys() | {(incident_id, True) for incident_id in late} == recorded
     # A kill between Slack's answer and the mark repeats that one message.
     assert told.total() - len(told) <= KILLS

@@ -61,7 +61,7 @@ def test_only_a_critical_incident_is_repeated_and_only_when_due(agency, slack):
     ]
 
 
-def test_changes_that_waited_arrive_as_one_message_and_then_the_end(agency, slack):
+def test_changes_that_waited_arrive_as_one_message_in_the_past_tense_if_it_is_over(agency, slack):
     slack.always = Reply(status=503)
     agency.run(changed(incident("acme", drop(observed=700))))
     agency.run(changed(incident(), Change.WORSENED))
@@ -69,8 +69,7 @@ def test_changes_that_waited_arrive_as_one_message_and_then_the_end(agency, slac
     slack.always = None
     agency.run(at=END)
     assert [post.headline for post in slack.posts] == [
-        "🔴 acme (late alert, now over): no events since 14:00 EDT",
-        "✅ acme: recovered at 17:30 EDT, after 3 h 30 min",
+        "🟠 acme (now over, after 3 h 30 min): no events from 14:00 to 17:30 EDT"
     ]
 
 

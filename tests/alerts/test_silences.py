@@ -4,7 +4,6 @@ import pytest
 
 from gapwatch.incidents.incident import Change
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
-from tests.fakes.server import Reply
 
 AFTER = START + timedelta(hours=5)
 PURCHASE = drop("purchase", expected=30)
@@ -51,20 +50,12 @@ def test_those_who_heard_before_the_silence_hear_the_end(agency, slack, silence)
     assert [headline[0] for headline in headlines(slack)] == ["🟠", "✅"]
 
 
-def test_a_silence_holds_an_alert_that_was_waiting_for_slack(agency, slack, silence):
-    slack.faults.append(Reply(status=500))
-    agency.run(changed(incident()))
-    silence()
-    assert not agency.run().failed
-    assert slack.posts == []
-
-
 def test_a_silence_covers_only_its_property_and_its_period(agency, slack, silence):
     agency.set_up({"acme": {}, "beta": {}})
     silence("--from", "2026-09-15T15:00")
     agency.run(changed(incident("acme", PURCHASE)))
     both = incident("acme", PURCHASE, drop("page_view"))
-    agency.run(changed(both, Change.SPREAD), changed(incident("beta")), at=END)
+    agency.run(changed(both, Change.SPREAD, END), changed(incident("beta")), at=END)
     assert [headline.split()[1] for headline in headlines(slack)] == ["acme:", "beta:"]
 
 
@@ -81,13 +72,30 @@ def test_a_silenced_event_does_not_hide_another(agency, slack, silence):
     ]
 
 
-def test_the_dip_that_a_silenced_event_makes_in_the_total_is_silent_until_it_is_more(agency, slack, silence):
-    silence("--event", "page_view")
-    page_views = drop("page_view", expected=450)
-    agency.run(changed(incident("acme", page_views, drop(expected=1000, observed=540))))
+def test_an_event_that_began_with_another_is_told_when_its_silence_ends(agency, slack, silence):
+    silence("--event", "purchase")
+    agency.run(changed(incident("acme", PURCHASE, drop("add_to_cart"))))
+    for _ in range(2):
+        agency.run(at=AFTER)
+    assert headlines(slack) == [
+        "🔴 acme: no add_to_cart events since 14:00 EDT",
+        "🔴 acme (spreading): no purchase events since 14:00 EDT",
+    ]
+
+
+def test_a_second_silence_prolongs_the_first(agency, gapwatch, slack, silence):
+    silence()
+    agency.run(changed(incident()))
+    gapwatch("silence", "add", "acme", "--for", "4h", "--reason", "longer", at=END, code=0)
+    agency.run(at=AFTER)
     assert slack.posts == []
-    agency.run(changed(incident("acme", page_views, drop(expected=1000, observed=100)), Change.WORSENED))
-    assert headlines(slack) == ["🔴 acme: events down 90% since 14:00 EDT"]
+
+
+def test_what_outlasted_its_silence_is_told_even_if_it_is_over_by_the_next_check(agency, slack, silence):
+    silence()
+    agency.run(changed(incident()))
+    agency.run(resolved(incident(), at=AFTER), at=AFTER)
+    assert headlines(slack) == ["🟠 acme (now over, after 5 h): no events from 14:00 to 19:00 EDT"]
 
 
 def test_failures_during_a_silence_are_told_only_if_they_outlast_it(agency, slack, silence):

@@ -12,12 +12,12 @@ from gapwatch.alerts.alert import Alert
 from gapwatch.alerts.destinations.sender import Parcel
 from gapwatch.alerts.destinations.slack_layout import payload
 from gapwatch.alerts.messages import alerts_message, notices_message
-from gapwatch.check.assessment import Assessment
 from gapwatch.config.load import load
 from gapwatch.core.verdict import Verdict
-from gapwatch.findings.case import Ending, Settlement
-from gapwatch.incidents import advice
+from gapwatch.findings import kinds
+from gapwatch.findings.case import Ending, Settlement, Telling
 from gapwatch.incidents.incident import Change, GoogleStatus, Notice
+from gapwatch.incidents.wording import period_option
 from tests.fakes.incidents import END, NOW, START, changed, drop, incident, resolved
 from tests.fakes.slack import over_limits
 
@@ -27,6 +27,10 @@ OVERDUE = incident("acme", drop(kind="daily_overdue", day=MONDAY), verdict=Verdi
 SHORT = incident("acme", drop(kind="daily_short", day=MONDAY, observed=9), verdict=Verdict.PROCESSING)
 REPORTS = incident("acme", drop(kind="reports_empty", day=MONDAY), verdict=Verdict.REPORTING)
 TABLE = incident("acme", is_ga4=False)
+
+
+def with_details(standing, **details):
+    return replace(standing, findings=tuple(replace(finding, details=details) for finding in standing.findings))
 
 
 def text(transition, **options):
@@ -117,8 +121,9 @@ def test_an_ending_gives_its_length_and_claims_only_the_loss_that_is_known():
     assert "About 1,240 events possibly lost" in text(resolved(incident()))
     assert "About 1,240 events lost" in text(resolved(incident(confirmed=True)))
     assert "About 1,240 events delayed, not lost" in text(resolved(STALLED))
-    assert "only late" in text(resolved(OVERDUE))
-    assert not re.search("only late|recovered|is now in", text(resolved(OVERDUE, at=START + timedelta(days=8))))
+    assert "only late" in text(resolved(with_details(OVERDUE, is_whole=True)))
+    assert not re.search("only late|Nothing was lost", text(resolved(OVERDUE)))
+    assert not re.search("only late|recovered|is now in", text(resolved(with_details(OVERDUE, is_given_up=True))))
 
 
 @pytest.mark.parametrize(
@@ -139,14 +144,19 @@ def test_google_is_named_only_if_its_feed_does():
 
 def test_the_export_limit_is_suspected_only_above_it():
     large = replace(OVERDUE, findings=(replace(OVERDUE.findings[0], expected=1_200_000),))
-    assert ["export limit" in advice.next_step(standing) for standing in (OVERDUE, large)] == [False, True]
+    assert ["export limit" in kinds.words(Telling(standing, NOW)).next_step for standing in (OVERDUE, large)] == [
+        False,
+        True,
+    ]
 
 
 def test_with_no_incident_the_next_step_gives_the_window():
-    assessment = Assessment("my shop", NOW, Verdict.COLLECTION, "America/New_York", (drop(),))
-    assert "reconcile 'my shop' --from 2026-09-15T14:00 --to 2026-09-15T14:20`" in advice.next_step(assessment)
-    repeated_hour = replace(assessment, at=datetime.fromisoformat("2026-11-01T06:30Z"))
-    assert "--to 2026-11-01T01:30-05:00`" in advice.next_step(repeated_hour)
+    def next_step(now):
+        unsaved = incident("my shop")
+        return kinds.words(Telling(unsaved, now, period_option=period_option(unsaved, now))).next_step
+
+    assert "reconcile 'my shop' --from 2026-09-15T14:00 --to 2026-09-15T14:20`" in next_step(NOW)
+    assert "--to 2026-11-01T01:30-05:00`" in next_step(datetime.fromisoformat("2026-11-01T06:30Z"))
 
 
 HOSTILE = st.lists(st.sampled_from(["<!channel>", "<http://x|y>", "&", "\n", "\x1b", "*", "`", " ", "é", "&" * 900]))

@@ -115,7 +115,8 @@ def test_check_and_backtest_give_the_same_alerts(gapwatch, configure, tmp_path):
 
     def figures(alert):
         times = [minute(alert[key]) for key in ("started_at", "opened_at", "ended_at", "resolved_at")]
-        return times, alert["severity"], alert["events_lost"], json.dumps(alert["findings"])
+        findings = [{key: one[key] for key in one.keys() - {"alerted_at", "side_effect"}} for one in alert["findings"]]
+        return times, alert["severity"], alert["events_lost"], json.dumps(findings, sort_keys=True)
 
     told = gapwatch("incidents", "list", "--format", "json", at=now, code=0).json["incidents"]
     replayed = gapwatch("backtest", "--from", START.isoformat(), "--format", "json", at=now, code=0).json["alerts"]
@@ -124,3 +125,5 @@ def test_check_and_backtest_give_the_same_alerts(gapwatch, configure, tmp_path):
         ["opened", "spread", "resolved"],
     ]
     assert sorted(map(figures, told)) == list(map(figures, replayed))
+    alerted = {one["event"]: one["alerted_at"] for one in replayed[1]["findings"]}
+    assert [alerted["page_view"], alerted["add_to_cart"]] == [one["at"] for one in replayed[1]["messages"][:2]]

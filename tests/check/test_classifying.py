@@ -6,6 +6,7 @@ import pytest
 
 from gapwatch.core.time import DAY, HOUR, MINUTE, midnight
 from gapwatch.ga4.api import ONE_ATTEMPT
+from tests.fakes import analytics as fake
 from tests.fakes.analytics import refusal
 from tests.fakes.server import CUT_OFF, HANG, Reply
 from tests.fakes.shop import NOW, outage
@@ -14,19 +15,12 @@ BEGAN = NOW.replace(second=0) - 2 * HOUR
 YESTERDAY = date(2026, 9, 14)
 
 
-def seen_by_ga4(shop, until=NOW, *, days=12, share=1.0, without=()):
-    """The shop's traffic as the APIs' fake takes it."""
-    names, events = list(shop.traffic.events), []
-    for day in (NOW.date() - timedelta(days=back) for back in range(days)):
-        for (name, bucket), count in enumerate_cells(shop.traffic.counts(day).sum(axis=1)):
-            at = midnight(day, shop.traffic.zone) + bucket * 5 * MINUTE
-            if at < until and names[name] not in without:
-                events.append({"at": at, "eventName": names[name], "count": round(count * share)})
-    return events
+def seen_by_ga4(shop, until=NOW, *, days=12, **options):
+    return fake.seen_by_ga4(shop, midnight(NOW.date() - (days - 1) * DAY, shop.traffic.zone), until, **options)
 
 
-def enumerate_cells(counts):
-    return (((row, column), count) for row, line in enumerate(counts.tolist()) for column, count in enumerate(line))
+def reports_asked(analytics):
+    return sum(request.path.endswith(":runReport") for request in analytics.requests)
 
 
 @pytest.fixture
@@ -138,7 +132,7 @@ def test_reports_that_cannot_be_asked_are_not_called_healthy(watch, analytics, m
     monkeypatch.setitem(ONE_ATTEMPT, "timeout", 0.3)
     analytics.always = fault
     result = watch(with_api=True, days=8).check(code=3)
-    assert (result["verdict"], says in result["error"], len(analytics.requests)) == ("unknown", True, 1)
+    assert (result["verdict"], says in result["error"], reports_asked(analytics)) == ("unknown", True, 1)
 
 
 def test_a_failing_api_is_spared_the_errors_that_would_lock_the_project_out(watch, analytics):
@@ -147,7 +141,7 @@ def test_a_failing_api_is_spared_the_errors_that_would_lock_the_project_out(watc
     asked = []
     for minutes in (0, 5, 10, 15, 20, 55, 62):
         assert shop.check(NOW + minutes * MINUTE, code=3)["verdict"] == "unknown"
-        asked.append(len(analytics.requests))
+        asked.append(reports_asked(analytics))
     assert asked == [1, 2, 3, 4, 4, 4, 5]
 
 
@@ -194,3 +188,61 @@ def test_with_no_twin_a_day_cut_out_at_midnight_is_the_tables_fault(watch, kept,
 def test_above_a_million_events_a_day_the_export_limit_is_named(watch, slack):
     watch(days=3, traffic={"events_per_day": 1_300_000}, held={YESTERDAY - DAY, YESTERDAY}).check()
     assert "export limit may have paused" in slack.posts[0].text
+
+
+def with_an_unexported_stream(shop, analytics, since=NOW - HOUR):
+    """GA4 has a second stream, as busy as the exported one, which dies at NOW."""
+    exported = fake.seen_by_ga4(shop, since, NOW, streamId="1")
+    analytics.realtime = exported + fake.seen_by_ga4(shop, since, NOW + 2 * HOUR, streamId="2")
+    history = (NOW - 12 * DAY, NOW)
+    analytics.reported = [one for stream in "12" for one in fake.seen_by_ga4(shop, *history, streamId=stream)]
+    shop.faults.append(outage(NOW))
+
+
+def test_realtime_is_asked_only_about_the_streams_that_are_exported(shop, analytics):
+    analytics.links[0]["exportStreams"] = ["properties/123456789/dataStreams/1"]
+    with_an_unexported_stream(shop, analytics)
+    result = shop.check(NOW + HOUR)
+    assert (result["verdict"], result["confirmed"]) == ("collection", True)
+
+
+def test_realtime_is_not_asked_about_events_that_the_link_excludes(shop, analytics):
+    analytics.links[0]["excludedEvents"] = ["heartbeat"]
+    analytics.realtime = [one | {"eventName": "heartbeat"} for one in analytics.realtime]
+    shop.faults.append(outage(BEGAN))
+    result = shop.check()
+    assert (result["verdict"], result["confirmed"]) == ("collection", True)
+
+
+@pytest.mark.parametrize("has_seen_it_healthy", [True, False])
+def test_with_the_link_unread_the_usual_ratio_shows_that_realtime_has_more(shop, analytics, has_seen_it_healthy):
+    analytics.refusals["/bigQueryLinks"] = refusal(403, "PERMISSION_DENIED")
+    with_an_unexported_stream(shop, analytics)
+    if has_seen_it_healthy:
+        assert shop.check()["verdict"] == "healthy"
+    result = shop.check(NOW + HOUR)
+    assert (result["verdict"], result["confirmed"]) == ("collection", False)
+
+
+def test_a_stream_taken_out_of_the_link_is_a_loss_and_no_stall(shop, analytics):
+    analytics.realtime = [one | {"streamId": "2"} for one in analytics.realtime]
+    assert shop.check()["verdict"] == "healthy"
+    analytics.links[0]["exportStreams"] = ["properties/123456789/dataStreams/1"]
+    shop.faults.append(outage(NOW + 5 * MINUTE))
+    assert shop.check(NOW + 40 * MINUTE)["verdict"] == "collection"
+
+
+@pytest.mark.parametrize(("has_seen_it_healthy", "verdict"), [(True, "processing"), (False, "collection")])
+def test_a_stall_where_realtime_always_undercounts_is_never_confirmed(shop, analytics, has_seen_it_healthy, verdict):
+    analytics.realtime = seen_by_ga4(shop, NOW + HOUR, days=1, share=0.3)
+    shop.faults.append(outage(NOW))
+    if has_seen_it_healthy:
+        shop.check()
+    result = shop.check(NOW + 40 * MINUTE)
+    assert (result["verdict"], result["confirmed"]) == (verdict, False)
+
+
+def test_reports_that_stay_empty_for_days_are_not_said_to_have_caught_up(shop, analytics, slack):
+    analytics.reported = seen_by_ga4(shop, midnight(YESTERDAY, shop.traffic.zone))
+    assert {shop.check(NOW + days * DAY)["verdict"] for days in (0, 3, 6)} == {"reporting"}
+    assert len(slack.posts) == 1

@@ -139,7 +139,7 @@ def test_daily_only_reports_a_hole_in_the_middle_of_its_newest_table_once(watch,
     assert (result["verdict"], at(result["findings"][0]["started_at"])) == ("collection", began)
     for later in (5 * MINUTE, 10 * MINUTE, HOUR, DAY, DAY + 5 * MINUTE):
         last = shop.check(NOW + later)
-    assert (last["verdict"], len(slack.posts)) == ("healthy", 2)
+    assert (last["verdict"], len(slack.posts)) == ("healthy", 1)
 
 
 def test_a_configured_zone_that_the_data_contradicts_is_reported_once(watch, slack):
@@ -155,7 +155,10 @@ def test_the_admin_api_names_the_zone_and_is_asked_once_a_day(watch, analytics):
     assert {(one["timezone"], one["timezone_source"]) for one in results} == {
         ("America/New_York", "from GA4's Admin API")
     }
-    assert sum(request.method == "GET" for request in analytics.requests) == 1
+    assert [request.path.split("/")[1] for request in analytics.requests if request.method == "GET"] == [
+        "v1beta",
+        "v1alpha",
+    ]
 
 
 @pytest.mark.parametrize("location", ["EU", "asia-northeast1"])

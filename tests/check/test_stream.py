@@ -38,14 +38,16 @@ def test_rows_that_land_late_are_healthy(watch, slack, lags):
     for number, lag in enumerate(lags):
         shop.lag = lag * MINUTE
         # The last run is by hand, between two of cron's.
-        assert shop.check(NOW + number * 5 * MINUTE - (number == 9) * 1.5 * MINUTE)["verdict"] == "healthy"
+        verdict = shop.check(NOW + number * 5 * MINUTE - (number == 9) * 1.5 * MINUTE)["verdict"]
+        # One look cannot tell 20 minutes of lag from an outage.
+        assert verdict == ("unknown" if (number, lag) == (0, 20) else "healthy")
     assert slack.posts == []
 
 
 def test_a_property_that_always_lags_is_still_watched(watch):
     shop = watch(lag=20 * MINUTE, faults=[outage(BEGAN)])
     verdicts = [shop.check(NOW + minutes * MINUTE)["verdict"] for minutes in range(0, 40, 5)]
-    assert (verdicts[:5], verdicts[-1]) == (["healthy"] * 5, "collection")
+    assert (verdicts[:5], verdicts[-1]) == (["unknown"] + ["healthy"] * 4, "collection")
 
 
 @pytest.mark.parametrize("ahead", [7 * DAY, 2 * HOUR])

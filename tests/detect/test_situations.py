@@ -114,19 +114,6 @@ def test_an_outage_that_outlasts_the_history_ends_only_when_the_events_come_back
     assert alert.incident.events_lost == pytest.approx(0.9 * 20_000 * 50.5, rel=0.15)
 
 
-def test_purchases_dying_while_ios_is_down_is_news_and_nothing_is_counted_twice():
-    shop = Counts(platforms=APPS).scale(0, 27.5, platform="IOS").scale(0, 28.5, event="purchase")
-    (alert,) = shop.alerts()
-    assert changes(alert) == [Change.OPENED, Change.SPREAD]
-    assert [finding.subject for finding in alert.transitions[1].findings] == [PURCHASE]
-    assert alert.incident.events_lost <= 1.2 * (Counts(platforms=APPS).cells.sum() - shop.cells.sum())
-
-
-def test_everything_stopping_while_ios_is_down_is_news():
-    (alert,) = Counts(platforms=APPS).scale(0, 27.5, platform="IOS").scale(0, 28.5).alerts()
-    assert changes(alert) == [Change.OPENED, Change.WORSENED]
-
-
 def test_a_warning_that_turns_critical_is_told_once():
     (alert,) = Counts().scale(0.5, 27.5).scale(0, 28.5).alerts()
     assert [(one.change, one.incident.severity) for one in alert.transitions] == [
@@ -173,20 +160,6 @@ def test_a_series_whose_spread_dwarfs_its_mean_is_caught_at_zero():
 def test_an_event_never_seen_is_listed_and_is_no_incident():
     shop = Counts().scale(0, event="purchase")
     assert (shop.stream().never_seen, shop.stream().time_to_notice(PURCHASE), shop.alerts()) == ((PURCHASE,), None, [])
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_settling_at_60_percent_is_one_incident_that_closes_as_the_new_normal(seed):
-    shop = Counts(60, seed=seed, platforms=APPS).scale(0.6, 21.4 + seed)
-    (alert,) = shop.alerts()
-    assert (changes(alert), alert.incident.ending) == ([Change.OPENED, Change.RESOLVED], Ending.NEW_NORMAL)
-    assert alert.incident.resolved_at < shop.at(26 + seed)
-    assert shop.findings(27 + seed) == ()
-
-
-def test_an_outage_after_a_new_normal_is_caught():
-    alerts = Counts(30).scale(0.6, 21.4).scale(0, 26.5, 26.6).alerts()
-    assert [alert.incident.ending for alert in alerts] == [Ending.NEW_NORMAL, Ending.RECOVERED]
 
 
 @pytest.mark.parametrize(
@@ -247,3 +220,58 @@ def test_a_fixed_rule_alerts_on_what_the_detector_lets_pass_and_ends_once(limit)
     (alert,) = shop.alerts(rules=(FixedRule(event="page_view", **limit),))
     assert [(one.kind, one.subject.event) for one in alert.incident.findings] == [("fixed_rule", "page_view")]
     assert changes(alert) == [Change.OPENED, Change.RESOLVED]
+
+
+def test_purchases_dying_soon_after_ios_is_news_and_nothing_is_counted_twice():
+    shop = Counts(platforms=APPS).scale(0, 28.4, platform="IOS").scale(0, 28.5, event="purchase")
+    (alert,) = shop.alerts()
+    assert changes(alert) == [Change.OPENED, Change.SPREAD]
+    assert [finding.subject for finding in alert.transitions[1].findings] == [PURCHASE]
+    ios, purchases = (one.expected - one.observed for one in alert.incident.findings)
+    assert alert.incident.events_lost == round(max(ios, purchases))
+
+
+@pytest.mark.parametrize("event", ["purchase", None])
+def test_what_stops_a_day_after_ios_is_an_incident_of_its_own(event):
+    alerts = Counts(platforms=APPS).scale(0, 27.5, platform="IOS").scale(0, 28.5, event=event).alerts()
+    assert [(changes(alert), alert.incident.findings[0].subject) for alert in alerts] == [
+        ([Change.OPENED], IOS),
+        ([Change.OPENED], Subject(event)),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_settling_at_60_percent_is_one_incident_that_time_does_not_close(seed):
+    (alert,) = Counts(45, seed=seed, platforms=APPS).scale(0.6, 21.4 + seed).alerts()
+    assert (changes(alert), alert.incident.ending) == ([Change.OPENED], None)
+
+
+def sinking(shop, **part):
+    """Down by a fiftieth every two hours, to about 45%."""
+    for step in range(40):
+        shop.scale(0.98, 21 + step / 12, **part)
+    return shop
+
+
+def test_a_gradual_fall_of_everything_closes_by_itself_and_the_next_outage_is_caught():
+    alerts = sinking(Counts(34, platforms=APPS)).scale(0, 32.5, 32.6).alerts()
+    assert [alert.incident.ending for alert in alerts] == [Ending.NEW_NORMAL, Ending.RECOVERED]
+
+
+@pytest.mark.parametrize("part", [{"event": "page_view"}, {"platform": "WEB"}], ids=str)
+def test_a_gradual_fall_of_one_part_does_not_close_by_itself(part):
+    (alert,) = sinking(Counts(34, platforms=APPS), **part).alerts()
+    assert alert.incident.resolved_at is None
+
+
+@pytest.mark.parametrize("part", [{}, {"event": "page_view"}], ids=str)
+def test_each_outage_during_a_lasting_drop_is_told_and_so_is_its_end(part):
+    shop = Counts(34).scale(0 if part else 0.5, 28.5, **part).scale(0, 30.5, 30.7).scale(0, 32.5, 32.7)
+    told = sorted((one.at, one.change) for alert in shop.alerts() for one in alert.transitions)
+    assert [change for _, change in told] == [Change.OPENED, *[Change.WORSENED, Change.IMPROVED] * 2]
+    assert max(at - shop.at(day) for (at, _), day in zip(told[1::2], (30.5, 32.5), strict=True)) <= 20 * MINUTE
+
+
+def test_weeks_of_outage_that_are_over_do_not_blind_the_days_after():
+    alerts = Counts(56).scale(0, 28.5, 47.5).scale(0.1, 49.5, 49.8).alerts()
+    assert [round((alert.incident.started_at - Counts(1).at(0)) / DAY, 1) for alert in alerts] == [28.5, 49.5]

@@ -4,6 +4,9 @@ from collections import Counter
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
+from gapwatch.core.series import BUCKET
+from gapwatch.core.subject import PLATFORM_NAMES
+from gapwatch.core.time import Window, midnight
 from tests.fakes.server import Fake, Reply
 
 
@@ -65,10 +68,9 @@ class FakeAnalytics(Fake):
 
     def _table(self, body, events):
         names = [dimension["name"] for dimension in body["dimensions"]]
-        wanted = body.get("dimensionFilter", {}).get("filter")
         counts = Counter()
         for event in events:
-            if not wanted or event.get(wanted["fieldName"]) in wanted["inListFilter"]["values"]:
+            if _passes(event, body.get("dimensionFilter")):
                 counts[tuple(event.get(name, "(not set)") for name in names)] += event.get("count", 1)
         rows = [
             {"dimensionValues": [{"value": value} for value in key], "metricValues": [{"value": str(count)}]}
@@ -78,3 +80,30 @@ class FakeAnalytics(Fake):
         headers = {"dimensionHeaders": [{"name": name} for name in names], "metricHeaders": body["metrics"]}
         # An empty report has neither key.
         return headers | ({"rows": page, "rowCount": len(rows)} if rows else {})
+
+
+def _passes(event, expression):
+    match expression:
+        case None:
+            return True
+        case {"andGroup": {"expressions": parts}}:
+            return all(_passes(event, part) for part in parts)
+        case {"notExpression": part}:
+            return not _passes(event, part)
+        case {"filter": {"fieldName": name, "inListFilter": {"values": values}}}:
+            return event.get(name) in values
+    raise NotImplementedError(expression)
+
+
+def seen_by_ga4(shop, since, until, *, share=1.0, without=(), **dimensions):
+    """A generated shop's traffic, faults or not, as `reported` and `realtime` take it."""
+    traffic, events = shop.traffic, []
+    for day in Window(since, until).days(traffic.zone):
+        for name, by_platform in zip(traffic.events, traffic.counts(day).tolist(), strict=True):
+            for platform, counts in zip(traffic.platforms, by_platform, strict=True):
+                cell = {"eventName": name, "platform": PLATFORM_NAMES[platform]} | dimensions
+                for bucket, count in enumerate(counts):
+                    at = midnight(day, traffic.zone) + bucket * BUCKET
+                    if since <= at < until and name not in without:
+                        events.append(cell | {"at": at, "count": round(count * share)})
+    return events

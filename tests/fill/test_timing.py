@@ -5,13 +5,12 @@ import pytest
 
 from gapwatch.config.load import load
 from gapwatch.core.time import HOUR, MINUTE, Window
-from gapwatch.core.verdict import Severity, Verdict
-from gapwatch.findings.finding import Finding
+from gapwatch.core.verdict import Verdict
 from gapwatch.incidents import storage as incidents
-from gapwatch.incidents.incident import Incident
 from gapwatch.state.store import open_store
 from tests.fakes.analytics import FakeAnalytics, refusal
 from tests.fakes.bigquery import FakeBigQuery
+from tests.fakes.incidents import drop, incident
 
 # The clock starts at 15:00 on the 15th, so an order of 16 to 39 hours ago is of the 14th, and one to 63 of the 13th.
 THE_12TH, THE_13TH, THE_14TH = (date(2026, 9, day) for day in (12, 13, 14))
@@ -30,11 +29,13 @@ def test_from_26_to_70_hours(approved):
     assert approved.ga4.ids == [orders[hours].id for hours in (69.9, 26.1, 25.9)]
 
 
-def test_an_order_that_passes_70_hours_during_a_run_is_not_sent(approved):
-    approved.order(70 - 1 / 3600)
-    second = approved.order(70 - 2 / 3600)
-    approved.ga4.on_send = lambda body: time.sleep(2)
+def test_an_order_that_passes_70_hours_during_a_run_is_not_sent(approved, monkeypatch):
+    """A run times itself by the monotonic clock, which here moves only when an event is sent, by an hour."""
+    first, second = approved.order(69.6), approved.order(69.5)
+    began = time.monotonic()
+    monkeypatch.setattr(time, "monotonic", lambda: began + HOUR.total_seconds() * len(approved.ga4.sent))
     approved.run()
+    assert approved.history()[first.name] == "sent"
     assert approved.history()[second.name] == "skipped: older than 70 hours"
     assert second.id not in approved.ga4.ids
 
@@ -140,11 +141,11 @@ def test_an_unreadable_export_is_an_error_and_a_notice_the_third_time(approved):
 
 
 def record_incident(world, kind, started_at, ended_at=None, day=None):
-    finding = Finding(kind, Severity.CRITICAL, started_at, 100, 0, day=day)
+    finding = drop(kind=kind, started_at=started_at, expected=100, day=day)
     verdict = Verdict.REPORTING if kind == "reports_empty" else Verdict.PROCESSING
-    about = ("i1", "acme", "UTC", verdict, Severity.CRITICAL, started_at, started_at, (finding,))
+    times = {"started_at": started_at, "opened_at": started_at, "ended_at": ended_at, "resolved_at": ended_at}
     with open_store(load(world.config)) as store:
-        incidents.save(store, Incident(*about, ended_at=ended_at, resolved_at=ended_at))
+        incidents.save(store, incident("acme", finding, zone="UTC", verdict=verdict, **times))
 
 
 def test_an_hour_under_a_processing_incident_waits_for_its_end_and_the_daily_table(approved):

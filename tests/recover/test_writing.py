@@ -8,11 +8,11 @@ import pytest
 import time_machine
 
 from gapwatch.config.load import load
+from gapwatch.core.progress import unreported
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.records import record
-from gapwatch.recover.run import Options
-from gapwatch.recover.scope import of_window
-from gapwatch.recover.shadow import purchases
+from gapwatch.recover.run import RecoverOptions, recover_window
+from gapwatch.recover.shadow import purchases, tables
 from gapwatch.state.store import open_store
 from tests.fakes import sgtm
 from tests.fakes.bigquery import error, impatient
@@ -141,11 +141,23 @@ def test_runs_that_overlap_take_turns(shop):
     config = load(shop.folder / "gapwatch.yaml")
 
     def run(end):
-        return of_window(config, "acme", "2026-09-01", minute(end).isoformat(), NOW, Options(all_events=True))
+        return recover_window(
+            config, "acme", "2026-09-01", minute(end).isoformat(), NOW, RecoverOptions(all_events=True)
+        )
 
     with time_machine.travel(NOW), ThreadPoolExecutor() as pool:
         assert sorted(result.new_events for result in pool.map(run, (60, 90))) == [0, 1]
     assert (len(shop.table()), len(shop.bigquery.select(f"SELECT 1 AS one FROM `{EVENTS}`"))) == (2, 1)
+
+
+def test_waiting_for_another_run_has_an_end(shop, monkeypatch):
+    monkeypatch.setattr(tables, "LOCK_WAIT_SECONDS", 0.05)
+    shop.set_up()
+    with tables.one_at_a_time(load(shop.folder / "gapwatch.yaml").properties[0], unreported):
+        assert "Another `recover` of acme is still running" in shop.run(code=3).err
+        assert shop.bigquery.loads == []
+        shop.run("--dry-run")
+    assert len(shop.recover()) == 2
 
 
 def test_other_events_go_into_their_own_table_once(shop):
@@ -174,6 +186,8 @@ def test_a_damaged_log_is_reported_and_the_rest_recovered(shop, tmp_path):
     whole.write_text(whole.read_text()[:-50])
     assert shop.recover(sources=[], sgtm={"file": "cut.json"}) == [("1002", "sgtm", "20.00")]
     assert "cut.json ends early" in shop.ran.err
+    warnings = dict(zip(shop.ran.json["warning_codes"], shop.ran.json["warnings"], strict=True))
+    assert "cut.json ends early" in warnings["file_ends_early"]
 
 
 def test_a_path_property_gets_parquet_beside_its_export(shop, tmp_path):

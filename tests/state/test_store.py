@@ -16,11 +16,11 @@ from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.verdict import Verdict
 from gapwatch.findings.case import Ending
+from gapwatch.findings.finding import Finding
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.evidence import Evidence, Outcome, Step
 from gapwatch.incidents.incident import Change, GoogleStatus, Incident
-from gapwatch.state import cloud_storage as storage
-from gapwatch.state import lease, store
+from gapwatch.state import cloud_storage, lease, store
 from gapwatch.state.documents import decode, encode
 from gapwatch.state.store import open_store, read_store
 from gapwatch.warehouse.table import Column, Table
@@ -51,19 +51,22 @@ def edited(content, statement):
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(storage, "RETRY", storage.RETRY.with_delay(initial=0.01, maximum=0.01))
+    monkeypatch.setattr(cloud_storage, "RETRY", cloud_storage.RETRY.with_delay(initial=0.01, maximum=0.01))
     monkeypatch.setattr(lease, "POLL_SECONDS", 0.01)
 
 
 def test_an_incident_comes_back_as_it_was_stored(place):
     finding = drop("purchase \ud800", day=date(2026, 9, 15), share=0.2, counted_until=NOW)
-    opened = changed(incident("acme", finding), evidence=EVIDENCE, google_status=GoogleStatus(NOW, ("Down",)))
+    plain = Finding(**{name: value for name, value in vars(finding).items() if name != "told"})
+    opened = changed(
+        incident("acme", finding), about=(plain,), evidence=EVIDENCE, google_status=GoogleStatus(NOW, ("Down",))
+    )
     with open_store(place.config) as held:
         incidents.append(held, opened)
         incidents.attach(held, "id-acme", "reconcile", {"at": NOW, "orders": np.int64(3)})
     with read_store(place.config) as copy:
         assert incidents.timeline(copy, "id-acme") == [opened]
-        assert incidents.get(copy, " ID-ACME ") == incidents.open_incidents(copy)["acme"] == opened.incident
+        assert incidents.get(copy, " ID-ACME ") == incidents.open_incidents(copy)[0] == opened.incident
         assert incidents.attachments(copy, "id-acme") == {"reconcile": {"at": NOW.isoformat(), "orders": 3}}
 
 
@@ -223,7 +226,7 @@ def test_unchanged_state_is_not_uploaded(remote):
 @pytest.mark.parametrize("fault", [Reply(status=429), Reply(status=503), CUT_OFF, LOSE_REPLY, HANG], ids=str)
 def test_one_fault_at_any_request_is_ridden_out(remote, monkeypatch, fault):
     count(remote.config)
-    monkeypatch.setattr(storage, "TIMEOUT_SECONDS", 0.4 if fault is HANG else 8)
+    monkeypatch.setattr(cloud_storage, "TIMEOUT_SECONDS", 0.4 if fault is HANG else 8)
     requests = len(remote.storage.requests)
     for position in range(requests):
         remote.storage.faults.extend([None] * position + [fault])
@@ -243,8 +246,8 @@ def test_one_fault_at_any_request_is_ridden_out(remote, monkeypatch, fault):
     ],
 )
 def test_lasting_faults_are_explained(remote, monkeypatch, gapwatch, fault, words):
-    monkeypatch.setattr(storage, "TIMEOUT_SECONDS", 0.2 if fault is HANG else 8)
-    monkeypatch.setattr(storage, "RETRY", storage.RETRY.with_timeout(0.1))
+    monkeypatch.setattr(cloud_storage, "TIMEOUT_SECONDS", 0.2 if fault is HANG else 8)
+    monkeypatch.setattr(cloud_storage, "RETRY", cloud_storage.RETRY.with_timeout(0.1))
     remote.storage.always = fault
     assert words in gapwatch("silence", "add", "acme", "--for", "1h", "--reason", "x", code=3).err
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import UsageError
+from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import BUCKET
 from gapwatch.core.subject import TOTAL
@@ -18,7 +19,6 @@ from gapwatch.findings.kinds import find_all
 from gapwatch.findings.observation import Observation
 from gapwatch.incidents.incident import Incident, Transition
 from gapwatch.incidents.replay import Replay
-from gapwatch.state.memo import Memo
 
 USUAL_LENGTH = 90 * DAY
 LONGEST = 731 * DAY
@@ -98,7 +98,7 @@ def backtest_entry(
     from gapwatch.state.cache import open_cache
     from gapwatch.state.store import read_store
 
-    first, last = (moment_of(config, entry, text) if text else None for text in (start, end))
+    first, last = (moment_of(config, entry, text, now) if text else None for text in (start, end))
     _require_order(first, last)
     last = min(last or now, now)
     if first and first >= last:

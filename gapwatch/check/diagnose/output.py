@@ -103,7 +103,7 @@ def _step_with_no_finding(case: Assessment) -> str:
     if case.verdict is Verdict.HEALTHY:
         return IF_REPORTS_ARE_EMPTY if case.is_ga4 else "Nothing."
     if any(remark.code == "may_be_lag" for remark in case.notes):
-        return "Look again in 5 minutes."
+        return "Look again in 15 minutes."
     return f"Run `gapwatch doctor {shlex.quote(case.name)}`."
 
 

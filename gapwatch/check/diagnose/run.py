@@ -11,6 +11,7 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core import fleet
 from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
@@ -21,7 +22,6 @@ from gapwatch.ga4.connect import moment_of
 from gapwatch.incidents.evidence import Outcome, Step
 from gapwatch.incidents.incident import Incident
 from gapwatch.state.cache import open_cache
-from gapwatch.state.memo import Memo
 from gapwatch.state.store import read_store
 
 DAYS_CHARTED = 14
@@ -57,7 +57,7 @@ def diagnose(
     with open_cache(config) as cache:
 
         def work(entry: Property | WatchedTable) -> Diagnosis:
-            moment = moment_of(config, entry, at) if at else now
+            moment = moment_of(config, entry, at, now) if at else now
             if moment > now + MINUTE:
                 raise UsageError(f"--at {at} is in the future.", "Leave it out to ask about now.")
             memo = Memo(cache.load(cache_source(entry)))

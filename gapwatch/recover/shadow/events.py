@@ -5,9 +5,9 @@ from datetime import tzinfo
 from functools import cache
 
 from gapwatch.core.time import MINUTE, Window, from_micros
-from gapwatch.recover.shadow.shape import common_columns, item_row
+from gapwatch.recover.shadow.export_columns import common_columns, item_row
 from gapwatch.recover.transaction import Source
-from gapwatch.sgtm.hit import Event
+from gapwatch.sgtm.event import LoggedEvent
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
 from gapwatch.warehouse.protocol import Query, Row
 from gapwatch.warehouse.table import Column
@@ -19,11 +19,14 @@ QUARTER_MICROS = 15 * 60 * 10**6
 
 
 def keys_query(table_id: str, window: Window) -> Query:
-    """Another log may have given the same hit a slightly different time."""
+    """The query for the keys of the window's events that are already loaded.
+
+    Another log may have given the same hit a slightly different time.
+    """
     return render("recovered_hit_keys", table=table_id, window=window.widened(MINUTE))
 
 
-def event_rows(events: Iterable[Event], zone: tzinfo) -> Iterator[Row]:
+def event_rows(events: Iterable[LoggedEvent], zone: tzinfo) -> Iterator[Row]:
     date_of = cache(lambda quarter: f"{from_micros(quarter * QUARTER_MICROS).astimezone(zone):%Y%m%d}")
     source = Source.SGTM.value
     for event in events:

@@ -11,6 +11,7 @@ from gapwatch.check.previous_state import PreviousState
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.memo import Memo
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted, length, size
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window
@@ -20,7 +21,6 @@ from gapwatch.ga4.api import Analytics
 from gapwatch.ga4.connect import open_export, open_table
 from gapwatch.ga4.counts import counts_query
 from gapwatch.setup.doctor.result import Result, Status, attempt
-from gapwatch.state.memo import Memo
 from gapwatch.warehouse import pricing
 
 QUICK_ALERT = HOUR

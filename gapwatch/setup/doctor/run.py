@@ -10,12 +10,12 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core import fleet
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.detect.stream import HISTORY
 from gapwatch.setup.doctor import monitoring, revenue
 from gapwatch.setup.doctor.result import Result, Status, attempt
 from gapwatch.state.cache import open_cache
-from gapwatch.state.memo import Memo
 from gapwatch.state.store import read_store
 
 
@@ -27,7 +27,7 @@ def doctor(
     send_test: bool = False,
     progress: Progress = unreported,
 ) -> tuple[list[Result], dict[str, list[Result]]]:
-    """The tests of what all entries share, and each entry's own."""
+    """Run the tests of what all entries share, and each entry's own."""
     previous: dict[str, PreviousState] = {}
     # A state that cannot be read is reported by its own test.
     with suppress(GapwatchError), read_store(config) as store:

@@ -6,11 +6,11 @@ from datetime import datetime
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
+from gapwatch.core.memo import Memo
 from gapwatch.core.time import DAY
 from gapwatch.ga4.connect import find_zone, open_export
 from gapwatch.ga4.counts import CountPlan, count_events
-from gapwatch.ga4.discover import survey
-from gapwatch.state.memo import Memo
+from gapwatch.ga4.discover import discover
 from gapwatch.warehouse.connect import connect_bigquery
 
 # Days from across a year show the clock changes, and so a zone rather than an offset.
@@ -19,7 +19,9 @@ BOTH_SEASONS = 240 * DAY
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundExport:
+    """An export, and what the config should say of it."""
+
     entry: Property
     site: str | None
     zone: str
@@ -32,12 +34,12 @@ class Found:
 
 
 def export_datasets(config: Config, entry: Property, project: str) -> list[str]:
-    """`entry` gives the credentials."""
+    """The project's GA4 exports. `entry` gives the credentials."""
     datasets = connect_bigquery(entry, config.endpoints.bigquery, project).list_datasets(project)
     return sorted(dataset for dataset in datasets if re.search(r"\.analytics_\d+$", dataset))
 
 
-def examine(config: Config, entry: Property, now: datetime) -> Found:
+def examine(config: Config, entry: Property, now: datetime) -> FoundExport:
     export = open_export(config, entry)
     listing = export.listing
     sampled = sorted({max(listing.days[-1] - back * DAY, listing.days[0]) for back in ZONE_SAMPLE_DAYS_BACK})
@@ -46,9 +48,10 @@ def examine(config: Config, entry: Property, now: datetime) -> Found:
         entry,
         lambda: export.read(sampled, lambda s: count_events(export.warehouse, s, CountPlan(), now)),
         Memo(),
+        now,
     )
-    seen = survey(export)
-    return Found(
+    seen = discover(export)
+    return FoundExport(
         entry,
         seen.site,
         str(zone.info),

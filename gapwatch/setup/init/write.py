@@ -11,8 +11,9 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from gapwatch.config import load
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.files.writing import replacing
 from gapwatch.core.text import counted
-from gapwatch.setup.init.discover import Found
+from gapwatch.setup.init.discover import FoundExport
 
 HEADER = """\
 # Test this with `gapwatch doctor`, then run `gapwatch check` every 5 minutes.
@@ -27,7 +28,7 @@ def new_config_text() -> str:
 
 
 def add_entries(
-    path: Path, text: str | bytes, found: Iterable[Found], shared: Mapping[str, Any], endpoints: Mapping[str, str]
+    path: Path, text: str | bytes, found: Iterable[FoundExport], shared: Mapping[str, Any], endpoints: Mapping[str, str]
 ) -> list[str]:
     """Write `text` to `path` with these entries added, and return their names. `shared` goes in each entry."""
     yaml = YAML()
@@ -51,7 +52,7 @@ def add_entries(
     return names
 
 
-def _entry(name: str, found: Found, shared: Mapping[str, Any], folder: Path) -> CommentedMap:
+def _entry(name: str, found: FoundExport, shared: Mapping[str, Any], folder: Path) -> CommentedMap:
     entry = CommentedMap(name=name)
     entry.yaml_add_eol_comment("as alerts will call it", "name", column=0)
     source = "path" if found.entry.path else "dataset"
@@ -70,18 +71,16 @@ def _entry(name: str, found: Found, shared: Mapping[str, Any], folder: Path) -> 
 
 
 def _from(folder: Path, path: Path) -> str:
-    """Relative to the config if it lies under it, so that the two can move together."""
+    """A path for the config: relative if it lies under the config's folder, so that the two can move together."""
     folder, path = folder.resolve(), path.resolve()
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
 def _replace(path: Path, text: str) -> None:
     path = path.resolve()
-    draft = path.with_name(f"{path.name}.new")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(path.stat().st_mode if path.exists() else 0o666)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
     except OSError as error:
         raise GapwatchError(f"Cannot write {path}: {error.strerror}.", "Choose another place with --config.") from None

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Protocol
 
 from gapwatch.core.errors import NotFoundError, UsageError
-from gapwatch.warehouse.local.columns import Mentions
+from gapwatch.warehouse.local.columns import NamesInQuery
 from gapwatch.warehouse.local.database import session
-from gapwatch.warehouse.local.files import File, reading, unreadable
+from gapwatch.warehouse.local.files import FileVersion, reading, unreadable
 from gapwatch.warehouse.local.tables import NOT_AN_EXPORT, DayOfFile, EventsTable, FileTable
 
 VIEW_SUFFIX = ".view.sql"
@@ -20,14 +20,13 @@ EXPORT_FILE = re.compile(rf"(?P<stem>[^.]+(?:\.[\w-]+)*?){EXPORT_SUFFIX}", re.IG
 EVENTS_NAME = re.compile(r"events_(?:intraday_|fresh_)?\d{8}", re.IGNORECASE)
 # What may follow the table's name: -000000000001, _part2, .0, -a. Not a second date, which would be a range of days.
 PART = re.compile(r"(?![-_]20\d{6}$)(?:[-_.]?(?:(?:part|shard)[-_]?)?(?:\d++|[a-z]\b))*+", re.IGNORECASE)
-TABLE_FILE = re.compile(r"[^._].*\.(parquet|json|jsonl|ndjson|csv|tsv)(\.gz)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class View:
-    """A file of GoogleSQL."""
+    """A view, kept as a file of GoogleSQL."""
 
-    file: File
+    file: FileVersion
 
     @property
     def sql(self) -> str:
@@ -36,16 +35,18 @@ class View:
 
 
 class Dataset(Protocol):
+    """A local file or folder that stands for a BigQuery dataset."""
+
     path: Path
 
     def tables(self) -> Mapping[str, FileTable | View]: ...
 
 
 def dataset_at(path: Path) -> Dataset:
-    return ExportFile(path) if path.is_file() else Folder(path)
+    return ExportFile(path) if path.is_file() else ExportFolder(path)
 
 
-def _entries(folder: Path) -> list[Path]:
+def visible_files(folder: Path) -> list[Path]:
     with reading(folder):
         if not folder.exists():
             raise NotFoundError(f"There is no file or folder at {folder}.", "Check the path.")
@@ -57,8 +58,8 @@ def _stem(path: Path) -> str:
     return match["stem"] if match else path.name
 
 
-def _each_once(paths: Iterable[Path], table: str) -> tuple[File, ...]:
-    """A table's files. One kept in two forms, or both whole and in parts, would be counted twice."""
+def _each_once(paths: Iterable[Path], table: str) -> tuple[FileVersion, ...]:
+    """A table's files. It refuses one kept in two forms, or both whole and in parts, which would count twice."""
     first, *others = paths
     seen = {first.with_name(_stem(first)): first}
     for path in others:
@@ -67,12 +68,12 @@ def _each_once(paths: Iterable[Path], table: str) -> tuple[File, ...]:
             twin = first
         if twin != path:
             raise UsageError(f"{twin} and {path} both hold {table}.", "Move one away, so that no event counts twice.")
-    return tuple(map(File.at, seen.values()))
+    return tuple(map(FileVersion.at, seen.values()))
 
 
 @dataclass
-class Folder:
-    """Export files, and the Parquet tables and views that gapwatch writes."""
+class ExportFolder:
+    """A folder of export files, or of the Parquet tables and views that gapwatch writes."""
 
     path: Path
 
@@ -80,16 +81,16 @@ class Folder:
         tables: dict[str, FileTable | View] = {}
         events: dict[str, list[Path]] = defaultdict(list)
         misnamed = {}
-        for path in _entries(self.path):
+        for path in visible_files(self.path):
             match = EVENTS_NAME.match(path.name)
             if path.name.endswith(VIEW_SUFFIX):
-                tables[path.name.removesuffix(VIEW_SUFFIX)] = View(File.at(path))
+                tables[path.name.removesuffix(VIEW_SUFFIX)] = View(FileVersion.at(path))
             elif match and PART.fullmatch(_stem(path)[match.end() :]):
                 events[match[0].lower()] += _export_parts(path) if path.is_dir() else [path]
             elif match and _stem(path) != path.name:
                 misnamed[match[0].lower()] = path
             elif path.suffix == ".parquet" and path.is_file():
-                tables[path.stem] = FileTable((File.at(path),))
+                tables[path.stem] = FileTable((FileVersion.at(path),))
         # Beside the real table such a file is a copy. Without one, passing over it would look like an outage.
         if name := min(misnamed.keys() - events.keys(), default=None):
             raise UsageError(
@@ -100,10 +101,10 @@ class Folder:
 
 
 def _export_parts(folder: Path) -> list[Path]:
-    """Files named as data, or numbered with no extension. Markers such as _SUCCESS are neither."""
+    """A folder's files that are named as data, or numbered with no extension. _SUCCESS and the like are not."""
     return [
         path
-        for path in _entries(folder)
+        for path in visible_files(folder)
         if not path.name.startswith("_") and (_stem(path) != path.name or re.fullmatch(r"[\w-]*\d", path.name))
     ]
 
@@ -113,22 +114,22 @@ class ExportFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._listed: dict[File, dict[str, FileTable]] = {}
+        self._listed: dict[FileVersion, dict[str, FileTable]] = {}
 
     def tables(self) -> dict[str, FileTable]:
-        file = File.at(self.path)
+        file = FileVersion.at(self.path)
         if file not in self._listed:
             self._listed = {file: self._list(file)}
         return self._listed[file]
 
-    def _list(self, file: File) -> dict[str, FileTable]:
+    def _list(self, file: FileVersion) -> dict[str, FileTable]:
         whole = EventsTable((file,))
         match = EVENTS_NAME.match(self.path.name)
         name = match[0].lower() if match else ""
         if name.startswith(("events_intraday", "events_fresh")):
             return {name: whole}
         with session() as cursor, whole.blaming():
-            source = whole.select(cursor, Mentions(frozenset({"event_date"}), frozenset()))
+            source = whole.select(cursor, NamesInQuery(frozenset({"event_date"}), frozenset()))
             counts = dict(cursor.execute(f"SELECT event_date, count(*) FROM ({source}) GROUP BY ALL").fetchall())
         if name and not any(counts):
             return {name: whole}
@@ -142,26 +143,3 @@ class ExportFile:
             return f"{datetime.fromisoformat(event_date or ''):%Y%m%d}"
         except ValueError:
             raise unreadable(self.path, "some rows have no event_date such as 20260901", NOT_AN_EXPORT) from None
-
-
-@dataclass
-class SingleTable:
-    """A file, or every data file under a folder, as one table."""
-
-    path: Path
-    name: str
-
-    def tables(self) -> dict[str, FileTable]:
-        paths = [self.path] if self.path.is_file() else self._under(self.path)
-        if not paths:
-            raise NotFoundError(f"{self.path} has no Parquet, JSON or CSV files.", "Check the path.")
-        return {self.name: FileTable(tuple(map(File.at, paths)))}
-
-    def _under(self, folder: Path) -> list[Path]:
-        found = []
-        for path in _entries(folder):
-            if path.is_dir() and not path.is_symlink() and not path.name.startswith("_"):
-                found += self._under(path)
-            elif TABLE_FILE.fullmatch(path.name):
-                found.append(path)
-        return found

@@ -17,8 +17,8 @@ from gapwatch.warehouse.local.columns import columns_of
 from gapwatch.warehouse.local.database import MEMORY_LIMIT, Cursor, session
 from gapwatch.warehouse.local.datasets import Dataset, View
 from gapwatch.warehouse.local.dialect import parse
-from gapwatch.warehouse.local.files import Kind
-from gapwatch.warehouse.local.plan import Plan, Read, find, table_id_of
+from gapwatch.warehouse.local.files import FileFormat
+from gapwatch.warehouse.local.plan import QueryPlan, TableRead, find, table_id_of
 from gapwatch.warehouse.local.tables import FileTable
 from gapwatch.warehouse.protocol import InvalidQueryError, Query, Row, Usage
 from gapwatch.warehouse.table import Column, Table
@@ -30,6 +30,8 @@ NOT_A_FILES_FAULT = (*SQL_ERRORS, duckdb.InterruptException, duckdb.OutOfMemoryE
 
 
 class LocalWarehouse:
+    """Runs GoogleSQL on local files, with DuckDB."""
+
     def __init__(self, datasets: Mapping[str, Dataset]) -> None:
         self.usage = Usage()
         self._datasets = datasets
@@ -74,7 +76,7 @@ class LocalWarehouse:
             writes.save_rows(self._file_of(table_id), columns, rows, labels, append=True)
 
     def run(self, query: Query, *, dry_run: bool = False) -> Result:
-        """The result's columns and rows. The one statement that may write, CREATE OR REPLACE VIEW, has neither."""
+        """Run a statement, and return its columns and rows. CREATE OR REPLACE VIEW, the one write, has neither."""
         with _explained(f"The query {query.name}"):
             tree = parse(query.sql)
             if isinstance(tree, exp.Query):
@@ -88,7 +90,7 @@ class LocalWarehouse:
             return (), []
 
     def _select(self, tree: exp.Query, *, dry_run: bool) -> Result:
-        plan = Plan(tree, cache(self.tables_of))
+        plan = QueryPlan(tree, cache(self.tables_of))
         with session() as cursor:
             try:
                 result = cursor.sql(plan.to_duckdb(cursor))
@@ -120,16 +122,16 @@ def _listed(table_id: str, table: FileTable | View) -> Table:
     return table.listed(table_id)
 
 
-def _read_each_file(reads: list[Read], cursor: Cursor) -> None:
+def _read_each_file(reads: list[TableRead], cursor: Cursor) -> None:
     """After a failure, raise for the file at fault, if one is: DuckDB does not always say which."""
     for read in reads:
         for file in read.table.files:
             part = replace(read.table, files=(file,))
             if not file.path.exists():
                 raise NotFoundError(f"{file.path} was deleted while it was being read.", "Run the command again.")
-            if file.content.kind is not Kind.EMPTY:
+            if file.content.kind is not FileFormat.EMPTY:
                 with part.blaming():
-                    cursor.execute(f"SELECT max(hash(t)) FROM ({part.select(cursor, read.mentions)}) AS t")
+                    cursor.execute(f"SELECT max(hash(t)) FROM ({part.select(cursor, read.used)}) AS t")
 
 
 @contextmanager

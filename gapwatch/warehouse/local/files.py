@@ -2,10 +2,8 @@
 
 import codecs
 import glob
-import gzip
 import shutil
 import tempfile
-import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,13 +16,17 @@ from pathlib import Path
 import ijson
 
 from gapwatch.core.errors import UsageError
+from gapwatch.core.files.reading import GZIP_ERRORS, UNICODE, decompressed, detect_encoding
 from gapwatch.warehouse.local.database import scratch_folder, string
 
 HEAD_BYTES = 2**20
+ENCODING_SAMPLE_BYTES = 1024
 EXPORT_AGAIN = "Export or download it again, or move it away."
 
 
-class Kind(Enum):
+class FileFormat(Enum):
+    """The format of a file's content."""
+
     PARQUET = auto()
     JSON_LINES = auto()
     JSON_ARRAY = auto()
@@ -33,9 +35,14 @@ class Kind(Enum):
     EMPTY = auto()
 
 
+FORMAT_BY_START = {"": FileFormat.EMPTY, "{": FileFormat.JSON_LINES, "[": FileFormat.JSON_ARRAY}
+
+
 @dataclass(frozen=True)
-class Content:
-    kind: Kind
+class FileContent:
+    """A file's format, and how DuckDB can read it."""
+
+    kind: FileFormat
     is_gzipped: bool
     # The file itself, or a copy in a form that DuckDB reads.
     readable: Path
@@ -48,8 +55,8 @@ class Content:
 
 
 @dataclass(frozen=True)
-class File:
-    """One version of a file."""
+class FileVersion:
+    """One version of a file: its path, size and times."""
 
     path: Path
     size: int
@@ -57,13 +64,13 @@ class File:
     changed_ns: int
 
     @classmethod
-    def at(cls, path: Path) -> "File":
+    def at(cls, path: Path) -> "FileVersion":
         with reading(path):
             status = path.stat()
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
     @property
-    def content(self) -> Content:
+    def content(self) -> FileContent:
         return _content(self)
 
 
@@ -75,47 +82,44 @@ def unreadable(path: object, why: str, fix: str = EXPORT_AGAIN) -> UsageError:
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError):
+    except (*GZIP_ERRORS, UnicodeError):
         raise unreadable(path, "it is damaged or cut short") from None
     except OSError as error:
         raise unreadable(path, str(error.strerror).lower(), "Check the path and its permissions.") from None
 
 
 @lru_cache(maxsize=4096)
-def _content(file: File) -> Content:
+def _content(file: FileVersion) -> FileContent:
     with reading(file.path):
         return _sniff(file.path, file.path)
 
 
-def _sniff(path: Path, shown_as: Path) -> Content:
+def _sniff(path: Path, shown_as: Path) -> FileContent:
     with path.open("rb") as raw:
-        is_gzipped = raw.peek(2).startswith(b"\x1f\x8b")
-        stream = gzip.GzipFile(fileobj=raw) if is_gzipped else raw
+        stream = decompressed(raw)
+        is_gzipped = stream is not raw
         head = stream.read(HEAD_BYTES)
         stream.seek(0)
         if head.startswith(b"PAR1"):
-            return Content(Kind.PARQUET, False, _plain_copy(stream) if is_gzipped else path)
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return _sniff(_plain_copy(codecs.EncodedFile(stream, "utf-8", "utf-16")), shown_as)
-        head = head.removeprefix(codecs.BOM_UTF8).lstrip()
-        kind = {b"": Kind.EMPTY, b"{": Kind.JSON_LINES, b"[": Kind.JSON_ARRAY}.get(head[:1], Kind.OTHER)
+            return FileContent(FileFormat.PARQUET, False, _plain_copy(stream) if is_gzipped else path)
+        encoding = detect_encoding(head[:ENCODING_SAMPLE_BYTES], UNICODE) or "utf-8"
+        start = head.decode(encoding, "replace").lstrip()[:1]
+        kind = FORMAT_BY_START.get(start, FileFormat.OTHER)
+        if kind in (FileFormat.EMPTY, FileFormat.OTHER):
+            return FileContent(kind, is_gzipped, path)
+        # DuckDB reads JSON in UTF-8 only.
+        if not encoding.startswith("utf-8"):
+            return _sniff(_plain_copy(codecs.EncodedFile(stream, "utf-8", encoding)), shown_as)
         # DuckDB takes an array that was cut after a comma for a whole one.
-        if kind is Kind.JSON_ARRAY and not _tail(stream).rstrip().endswith(b"]"):
+        if kind is FileFormat.JSON_ARRAY and not _tail(stream).rstrip().endswith(b"]"):
             raise unreadable(shown_as, "it is cut short")
-        # Excel saves a CSV in the Windows code page. Only its times are used, which read the same in all of them.
-        if kind is Kind.OTHER and path == shown_as and _is_legacy_text(head):
-            return Content(kind, False, _plain_copy(codecs.EncodedFile(stream, "utf-8", "latin-1")))
-        return Content(kind, is_gzipped, path, _first_keys(head))
+        return FileContent(kind, is_gzipped, path, _first_keys(head.removeprefix(codecs.BOM_UTF8)))
 
 
 def _plain_copy(stream: BufferedIOBase | codecs.StreamRecoder) -> Path:
     with tempfile.NamedTemporaryFile(dir=scratch_folder(), delete=False) as copy:
         shutil.copyfileobj(stream, copy)
     return Path(copy.name)
-
-
-def _is_legacy_text(head: bytes) -> bool:
-    return b"\0" not in head and "\ufffd" in head.decode(errors="replace")[:-1]
 
 
 def _tail(stream: BufferedIOBase) -> bytes:

@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -10,11 +9,12 @@ from pathlib import Path
 import duckdb
 
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.files.writing import replacing
 from gapwatch.warehouse.json_rows import write_rows
-from gapwatch.warehouse.local.columns import Mentions, reader_columns
+from gapwatch.warehouse.local.columns import NamesInQuery, reader_columns
 from gapwatch.warehouse.local.database import scratch_folder, session, single_threaded, string
 from gapwatch.warehouse.local.datasets import VIEW_SUFFIX
-from gapwatch.warehouse.local.files import File
+from gapwatch.warehouse.local.files import FileVersion
 from gapwatch.warehouse.local.tables import LABELS_KEY, FileTable
 from gapwatch.warehouse.protocol import Row
 from gapwatch.warehouse.table import Column
@@ -34,19 +34,8 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    with writing(path):
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-@contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Two overlapping runs must not each save a table without the other's rows."""
+    """Lock the folder, so that two overlapping runs do not each save a table without the other's rows."""
     from filelock import FileLock
 
     with writing(folder), FileLock(folder / ".lock", timeout=LOCK_SECONDS):
@@ -63,18 +52,19 @@ def save_rows(
         select = f"FROM read_json({string(lines)}, format = 'nd', records = true, {reader_columns(columns)})"
         with _locked(path.parent) if append else nullcontext(), session() as cursor:
             if append and path.exists():
-                old = FileTable((File.at(path),))
-                select = f"{old.select(cursor, Mentions())} UNION ALL BY NAME {select}"
+                old = FileTable((FileVersion.at(path),))
+                select = f"{old.select(cursor, NamesInQuery())} UNION ALL BY NAME {select}"
                 labels = old.labels(cursor) | dict(labels)
             metadata = f"{{{LABELS_KEY}: {string(json.dumps(dict(labels)))}}}"
-            options = f"FORMAT parquet, ROW_GROUP_SIZE {ROWS_PER_GROUP}, KV_METADATA {metadata}"
-            with _replacing(path) as draft, single_threaded(cursor):
+            options = f"FORMAT parquet, USE_TMP_FILE false, ROW_GROUP_SIZE {ROWS_PER_GROUP}, KV_METADATA {metadata}"
+            with replacing(path) as draft, single_threaded(cursor):
                 cursor.execute(f"COPY ({select}) TO {string(draft.absolute())} ({options})")
 
 
 def save_view(table_file: Path, sql: str) -> None:
-    """`table_file` is where a table of the same name would be."""
+    """Save a view's SQL as a file. `table_file` is where a table of the same name would be."""
     if table_file.exists():
         raise GapwatchError(f"{table_file} is a table, not a view, so it is not replaced.", "Choose another name.")
-    with _replacing(table_file.with_suffix(VIEW_SUFFIX)) as draft:
+    path = table_file.with_suffix(VIEW_SUFFIX)
+    with writing(path), replacing(path) as draft:
         draft.write_text(f"{sql}\n", encoding="utf-8")
