@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gapwatch.incidents.incident import ENDINGS, Incident, Transition
+from gapwatch.incidents.incident import ENDINGS, Change, Incident, Transition
 
 
 @dataclass(frozen=True)
@@ -10,8 +10,8 @@ class Alert:
     """A transition on its way to one destination."""
 
     transition: Transition
-    # For an ending: the opening that this destination never had, since the incident was over before it could be told.
-    missed_opening: Transition | None = None
+    # For an ending: the news that this destination never had, since the incident was over before it could be told.
+    missed: Transition | None = None
 
     @property
     def incident(self) -> Incident:
@@ -19,7 +19,8 @@ class Alert:
 
     @property
     def is_late(self) -> bool:
-        return self.missed_opening is not None
+        """Whether it is the first that this destination hears of an incident that is over."""
+        return self.missed is not None and self.missed.change is Change.OPENED
 
     @property
     def is_ending(self) -> bool:

@@ -103,7 +103,7 @@ def alerts_message(
     if for_client:
         return Message(one.tone, f"{incident.name}: {words.client_headline}", (Line(words.client_line),))
 
-    lines = [*_figures(one, most_findings), Line(words.data, "Data")]
+    lines = [*_missed(one), *_figures(one, most_findings), Line(words.data, "Data")]
     footer = f"Incident {incident.id}"
     if not one.alert.is_ending:
         lines += [*_orders(one), *_google(worded)]
@@ -131,6 +131,15 @@ def is_alarm(notice: Notice) -> bool:
 
 def _is_same_episode(one: Finding, other: Finding) -> bool:
     return one.identity == other.identity and one.started_at == other.started_at
+
+
+def _missed(one: _Worded) -> list[Line]:
+    """What happened after the last message, and was over before it could have one of its own."""
+    missed = one.alert.missed.findings if one.alert.missed and not one.alert.is_late else ()
+    return [
+        Line(f"{kinds.headline(one.telling, finding)}.", "Also, since the last message")
+        for finding in missed[:MOST_FINDINGS]
+    ]
 
 
 def _figures(one: _Worded, most: int) -> list[Line]:

@@ -70,13 +70,16 @@ def _alerts(store: Store, recipient: Recipient, waiting: dict[int, Transition]) 
         # It is over before this destination has heard of it, so one message tells the whole of it.
         opening = _summary(list(problems.values()), is_first=True)
         ending = replace(list(endings.values())[-1], change=Change.RESOLVED)
-        return [(Alert(ending, missed_opening=opening), [*problems, *endings])]
+        return [(Alert(ending, missed=opening), [*problems, *endings])]
 
     # What others were told counts too, as this address may be one of theirs that has been rotated.
     severities = [Severity.CRITICAL if told.as_critical else Severity.WARNING for told in audience.values()]
-    if problems or any(recipient.listings_for(incident.name, severity) for severity in severities):
-        return [(Alert(transition), [number, *problems]) for number, transition in endings.items()]
-    return []
+    if not endings or not (problems or any(recipient.listings_for(incident.name, severity) for severity in severities)):
+        return []
+    (number, ending), *later = endings.items()
+    news = [one for one in problems.values() if one.change in (Change.OPENED, Change.SPREAD, Change.WORSENED)]
+    first = Alert(ending, missed=_summary(news, is_first=False) if news else None)
+    return [(first, [number, *problems]), *((Alert(transition), [number]) for number, transition in later)]
 
 
 def _summary(transitions: list[Transition], *, is_first: bool) -> Transition:

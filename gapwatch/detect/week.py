@@ -14,7 +14,7 @@ from gapwatch.core.time import DAY, HOUR, MINUTE, Window
 from gapwatch.detect.baseline import Baseline
 from gapwatch.detect.batches import regular_batches
 from gapwatch.detect.buckets import Calendar
-from gapwatch.detect.late_apps import LONG_ENOUGH, SubjectDetector
+from gapwatch.detect.late_apps import SubjectDetector
 from gapwatch.detect.level_changes import Falls, LevelChanges
 from gapwatch.detect.series_detector import SeriesDetector
 
@@ -87,10 +87,14 @@ class WeekDetectors:
     def rest(self, whole: Subject, parts: Sequence[Subject], window: Window, until: datetime) -> tuple[float, float]:
         """A subject's events in the window, and those due, apart from some events and platforms."""
         detector = self[whole]
-        if detector.web and until - detector.wait - window.start < LONG_ENOUGH:
-            whole = detector.web.series.subject
-        else:
-            window = Window(window.start, min(window.end, until - detector.wait))
+        delivered = max(min(window.end, until - detector.wait), window.start)
+        observed, due = self._rest(whole, parts, Window(window.start, delivered))
+        if not detector.web:
+            return observed, due
+        on_web = self._rest(detector.web.series.subject, parts, Window(delivered, window.end))
+        return observed + on_web[0], due + on_web[1]
+
+    def _rest(self, whole: Subject, parts: Sequence[Subject], window: Window) -> tuple[float, float]:
         if (key := (whole, frozenset(parts))) not in self._rests:
             counts = self._without(whole, parts)
             self._rests[key] = counts, Baseline.of(counts, self.counts.calendar)

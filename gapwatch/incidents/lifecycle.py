@@ -93,6 +93,8 @@ def _place(finding: Finding, drafts: list[_Draft], seen: Observation) -> None:
         draft = next(draft for draft in drafts if any(one is cause for one in draft.conditions))
         draft.conditions.append(news.as_condition(finding, seen, has_own_message=False))
         return
+    if news.is_late_side_effect(finding, seen):
+        return
     home = next((draft for draft in drafts if _belongs(finding, draft)), None)
     if home is None:
         drafts.append(home := _Draft(None, []))

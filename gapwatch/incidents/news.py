@@ -33,6 +33,19 @@ def explanation(finding: Finding, conditions: Iterable[Condition], seen: Observa
     return told[id(found)][1] if found else None
 
 
+def is_late_side_effect(finding: Finding, seen: Observation) -> bool:
+    """Whether a finding is a side effect of one that has just recovered. Where apps upload late, these trail behind."""
+    latest = finding.ended_at or seen.until
+    ended = (one for one in seen.earlier if isinstance(one, Condition) and not one.new_normal)
+    recent = [one for one in ended if one.ended_at and latest - one.ended_at <= SIDE_EFFECTS_MAY_FOLLOW]
+    cause = explanation(finding, recent, seen)
+    if cause is None or cause.ended_at is None:
+        return False
+    # A part that stays down after the whole is back is news.
+    ended_with_it = finding.ended_at is not None and finding.ended_at - cause.ended_at <= OTHERS_MAY_FOLLOW
+    return ended_with_it or not cause.subject.contains(finding.subject)
+
+
 def worsening(condition: Condition, others: Sequence[Condition], seen: Observation) -> tuple[Condition, Finding | None]:
     """The condition with its record brought up to date, and the episode to tell of if it has become clearly worse."""
     told = condition.told

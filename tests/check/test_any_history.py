@@ -22,6 +22,8 @@ from tests.fakes.server import Fake, Reply
 from tests.fakes.shop import NOW, make_shop, outage
 
 HISTORIES, SEED = int(os.environ.get("HISTORIES", 4)), int(os.environ.get("SEED", 0))
+# Each batch stops at its first failure, so a long run is many of them.
+BATCHES = max(HISTORIES // 10, 2)
 STEPS, DAYS_AHEAD = 25, 60
 EVENTS = ["page_view", "add_to_cart", "purchase"]
 PROBLEMS = ("opened", "spread", "worsened", "reclassified")
@@ -32,6 +34,7 @@ SEEN_AFTER, APPS_TAKE = 25 * MINUTE, 2 * HOUR
 RUNS_ON_WITHIN = 8 * HOUR
 
 waits = st.sampled_from([5 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 7 * HOUR, 17 * HOUR, 2 * DAY])
+lengths = st.sampled_from([1, 3, 9, 30, 100])
 parts = st.sampled_from([{}, {}, *({"event": event} for event in EVENTS), {"platform": "IOS"}, {"platform": "WEB"}])
 at = datetime.fromisoformat
 
@@ -86,7 +89,7 @@ class History(RuleBasedStateMachine):
     @rule(
         part=parts,
         kept=st.sampled_from([0, 0, 0.1]),
-        hours=st.sampled_from([1, 3, 9, 30, 100]),
+        hours=lengths,
         delay=waits,
         wait=waits,
     )
@@ -96,6 +99,18 @@ class History(RuleBasedStateMachine):
             self.losses.append(Loss(start, start + hours * HOUR, kept, **part))
             self.shop.faults.append(outage(start, start + hours * HOUR, kept=kept, **part))
         self.wait(wait)
+
+    @rule(first=parts, second=parts, hours=lengths, other_hours=lengths, wait=waits, other_wait=waits)
+    def break_two_things(self, first, second, hours, other_hours, wait, other_wait):
+        self.break_something(first, 0, hours, 5 * MINUTE, wait)
+        self.break_something(second, 0, other_hours, 5 * MINUTE, other_wait)
+
+    @precondition(lambda self: self.losses)
+    @rule(kept=st.sampled_from([0, 0.1]), hours=lengths, wait=waits)
+    def break_the_same_again(self, kept, hours, wait):
+        last = self.losses[-1]
+        part = {key: value for key in ("event", "platform") if (value := getattr(last, key))}
+        self.break_something(part, kept, hours, HOUR, wait)
 
     @rule(wait=waits)
     def wait(self, wait):
@@ -223,10 +238,15 @@ class History(RuleBasedStateMachine):
         """By a message since it began; or if it runs on from a loss that covers it, by the messages about that."""
         before = (one for one in self.losses if one is not loss and one.start <= loss.start < one.end + RUNS_ON_WITHIN)
         runs_on = [one for one in before if one.covers(loss) or loss.covers(one)]
+        is_all_down = {one.platform for one in self.losses if one.start <= loss.start < one.end} >= {"WEB", "IOS"}
         since = min(
             [
                 loss.start,
-                *(self.first_of_run(one) for one in runs_on if one.covers(loss) or one.end <= loss.start + HOUR),
+                *(
+                    self.first_of_run(one)
+                    for one in runs_on
+                    if is_all_down or one.covers(loss) or one.end <= loss.start + HOUR
+                ),
             ]
         )
         return any(
@@ -274,11 +294,11 @@ class History(RuleBasedStateMachine):
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-@pytest.mark.parametrize("half", range(2))
-def test_no_loss_goes_untold_and_nothing_else_is_told(gapwatch, configure, tmp_path, half):
+@pytest.mark.parametrize("batch", range(BATCHES))
+def test_no_loss_goes_untold_and_nothing_else_is_told(gapwatch, configure, tmp_path, batch):
     folders = (tmp_path / str(number) for number in count())
     options = settings(
-        max_examples=HISTORIES // 2,
+        max_examples=HISTORIES // BATCHES,
         stateful_step_count=STEPS,
         derandomize=False,
         suppress_health_check=list(HealthCheck),
@@ -286,5 +306,5 @@ def test_no_loss_goes_untold_and_nothing_else_is_told(gapwatch, configure, tmp_p
         phases=[Phase.generate],
     )
     with Webhook() as webhook:
-        machine = seed(2 * SEED + half)(lambda: History(next(folders), gapwatch, configure, webhook))
+        machine = seed(1000 * SEED + batch)(lambda: History(next(folders), gapwatch, configure, webhook))
         run_state_machine_as_test(machine, settings=options)

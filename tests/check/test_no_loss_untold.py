@@ -351,3 +351,30 @@ def test_a_dead_purchase_tag_is_told_within_hours_after_three_days_of_history(wa
     shop = watch(days=3, traffic={"events_per_day": 11_000}, faults=[outage(BEGAN, event="purchase")])
     assert shop.check(NOW + 5 * HOUR)["verdict"] == "collection"
     assert "no purchase events since" in slack.posts[0].headline
+
+
+def test_a_fault_that_joined_an_incident_in_a_gap_is_named_in_its_ending(watch, slack):
+    ended = BEGAN + 8 * HOUR
+    shop = watch(
+        faults=[outage(BEGAN - HOUR, ended, event="add_to_cart"), outage(BEGAN + HOUR, ended, event="page_view")]
+    )
+    shop.check()
+    shop.check(NOW + 12 * HOUR)
+    assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"]
+    assert "Also, since the last message: no page_view events from 12:00 to 19:00 EDT." in slack.posts[1].text.replace(
+        "*", ""
+    )
+
+
+def test_a_late_app_that_stops_while_the_web_is_down_is_news(watch, slack):
+    shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN - 3 * HOUR, platform="WEB"), outage(BEGAN)])
+    for minutes in range(0, 120, 15):
+        shop.check(NOW + minutes * MINUTE)
+    assert headlines(slack) == ["🔴 acme: no web events since 08:00 EDT", "🔴 acme (worse): no events since 11:00 EDT"]
+
+
+def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded(watch, slack):
+    shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
+    for minutes in range(0, 180, 15):
+        shop.check(NOW + minutes * MINUTE)
+    assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"]

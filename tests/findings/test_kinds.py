@@ -74,7 +74,9 @@ def test_a_new_kind_reaches_every_output_in_its_own_words(one_more_line, gapwatc
         shop.publish(now + 3 * HOUR + 20 * MINUTE)
         gapwatch("check", at=now + 3 * HOUR + 20 * MINUTE, code=0)
     backtest = gapwatch("backtest", at=now + 4 * HOUR - 40 * MINUTE, code=0).out
-    report = gapwatch("incidents", "report", checked["incident"], "--for-client", at=now + 4 * HOUR, code=0).out
+    report = gapwatch(
+        "incidents", "report", checked["incident"], "--for-client", "--format", "markdown", at=now + 4 * HOUR, code=0
+    ).out
 
     (finding,) = checked["findings"]
     hour = shop.traffic.counts(now.date())[list(shop.traffic.events).index("view_item"), :, 24:34].sum()

@@ -31,5 +31,5 @@ class JsonWebhook(Sender):
 
 
 def _transitions(alert: Alert) -> list[Transition]:
-    """A program sees each incident open before it ends, even where a person gets one message."""
-    return [alert.missed_opening, alert.transition] if alert.missed_opening else [alert.transition]
+    """A program sees each problem before its end, even where a person gets one message."""
+    return [alert.missed, alert.transition] if alert.missed else [alert.transition]
