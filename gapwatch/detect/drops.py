@@ -167,5 +167,8 @@ class Tracker:
         closed = int(over[0])
         # The likeliest end is where the counts came nearer to the forecast than to the drop's level.
         halfway = min((1 + shares[turns[closed]]) / 2, targets[turns[closed] - 1])
-        end = int(_low_points(observed - halfway * expected)[closed])
+        balance = (observed - halfway * expected)[: closed + 1]
+        # After a relapse, it is the end of that.
+        peak = int(balance[: turns[closed] + 1].argmax())
+        end = peak + int(_low_points(balance[peak:])[-1])
         return Drop(start, opened, start + end, start + closed, False, observed, expected, shares)

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from gapwatch.core.time import MINUTE
+from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.detect.deviation import STRAY_SHARE, Deviation
 from gapwatch.detect.series_detector import Rules, SeriesDetector
 
@@ -37,6 +38,9 @@ class SubjectDetector:
             return
         yield from (self._with_the_web_since(drop, until) for drop in delivered)
         for early in self.web.drops(since, until):
+            # A shallow drop of one event can wait for the apps, which spares a second chance of a false alert.
+            if early.subject.event and min(early.share, early.observed / max(early.expected, 1)) >= CRITICAL_BELOW:
+                continue
             same = [drop for drop in delivered if drop.overlaps(early)]
             came_later = any(early.started_at - drop.started_at > LONG_ENOUGH for drop in same)
             if came_later or self._are_apps_well(early, until):

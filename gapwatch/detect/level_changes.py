@@ -24,7 +24,9 @@ LASTING = 3 * DAY
 BACK_AFTER_STOP = ((15 * MINUTE, 12, 0.5), (HOUR, 100, 0.15))
 BACK_AFTER_COLLAPSE = ((HOUR, 100, 0.7),)
 BACK_AFTER_FALL = ((DAY, 200, 0.85),)
-# A series' own fall is measured, but until it has this many events due, it leans on the incident's.
+# A fall that leaves a series this much is not allowed for in it.
+UNTOUCHED_ABOVE = 0.9
+# A day with few events due is taken to have had its usual level, and this many more.
 PRIOR_EVENTS = 20
 # The old level's rhythm is known only from this much history before the fall.
 HISTORY_FOR_RHYTHM = 7 * DAY
@@ -66,37 +68,59 @@ class LevelChanges:
         """The moment up to which a subject's drops are not to be raised again."""
         ends = [0]
         for fall in (fall for incident in self._known(moment) for fall in incident):
-            ends.append(self._back_by(fall, moment) or (self._known_from(fall) if fall.subject == subject else 0))
+            if self._share_of(fall, self.series[subject]) > 0:
+                ends.append(self._back_by(fall, moment) or self._known_from(fall))
         return max(ends)
 
     def learned(self, series: Series, moment: int) -> Floats:
         """The counts to learn from, by what is known at `moment`."""
-        counts = series.counts.copy()
+        # For each bucket: the level that it is to be brought to, whether a fall has disturbed it, and if for good.
+        levels = np.ones(series.counts.size)
+        is_disturbed, is_stopped = np.zeros((2, series.counts.size), bool)
         for incident in self._known(moment):
-            own = next((fall for fall in incident if fall.subject == series.subject), None)
-            fall = own or max(incident, key=lambda one: (1 - one.share) * one.usual_per_day)
+            kept = [1 - self._share_of(fall, series) * (1 - min(fall.share, 1)) for fall in incident]
+            level, fall = min(zip(kept, incident, strict=True), key=lambda pair: pair[0])
             start, back = series.index_of(fall.started_at), self._back_by(fall, moment)
-            guess = fall.share if fall.subject.contains(series.subject) else 1
-            if guess <= STRAY_SHARE:
-                counts[start:back] = np.nan
+            if level > UNTOUCHED_ABOVE:
+                continue
+            if level <= STRAY_SHARE and fall.share <= STRAY_SHARE:
+                is_stopped[start:back] = True
             elif back is not None:
-                self._even_out(counts, series, start, back, guess, level=1)
+                is_disturbed[start:back] = True
             else:
                 # The level that was accepted is that of the last day, or of the last relapse.
-                stop = self._known_from(fall)
                 relapses = (series.index_of(one.started_at) for one in fall.relapses if not one.ended_at)
-                since = max([start, stop - self.calendar.per_day, *relapses])
-                level = fall.share if own else self._kept(series, start, slice(since, stop), guess)
-                counts[:start] *= min(max(level, STRAY_SHARE), 1)
-                self._even_out(counts, series, start, since, guess, level)
-        return counts
+                since = max([start, self._known_from(fall) - self.calendar.per_day, *relapses])
+                levels[:since] *= max(level, STRAY_SHARE)
+                is_disturbed[start:since] = True
 
-    def _even_out(self, counts: Floats, series: Series, start: int, stop: int, guess: float, level: float) -> None:
-        """Bring each day of a fall to `level` times the old one. A day that had far less is left out."""
-        for first in range(start, stop, self.calendar.per_day):
-            day = slice(first, min(first + self.calendar.per_day, stop))
-            kept = self._kept(series, start, day, guess)
-            counts[day] = counts[day] * level / kept if kept >= CRITICAL_BELOW * level > 0 else np.nan
+        counts = series.counts * levels
+        edges = np.flatnonzero(np.diff(is_disturbed, prepend=False, append=False)).tolist()
+        for start, stop in zip(edges[::2], edges[1::2], strict=True):
+            for first in range(start, stop, self.calendar.per_day):
+                day = slice(first, min(first + self.calendar.per_day, stop))
+                kept_that_day = self._kept(series, start, day)
+                # A day that had far less than the level is left out, as its noise would be blown up too.
+                is_usable = kept_that_day >= CRITICAL_BELOW * levels[first]
+                counts[day] = counts[day] / kept_that_day if is_usable else np.nan
+        return np.where(is_stopped, np.nan, counts)
+
+    def _share_of(self, fall: Deviation, series: Series) -> float:
+        """How much of a series' events were those of a fall's subject, before the fall."""
+        part, whole = fall.subject, series.subject
+        if part.contains(whole):
+            return 1
+        if (part.event and whole.event not in (None, part.event)) or (
+            part.platform and whole.platform not in (None, part.platform)
+        ):
+            return 0
+        before = slice(series.index_of(fall.started_at))
+        if both := self.series.get(Subject(part.event or whole.event, part.where or whole.where)):
+            return float(np.nansum(both.counts[before]) / max(np.nansum(series.counts[before]), 1))
+        # Of a segment only the size is known, so it is taken to be spread evenly.
+        total = self.series.get(Subject(part.event), self.series[TOTAL]).counts[before]
+        days = np.count_nonzero(~np.isnan(total)) / self.calendar.per_day
+        return min(float(fall.usual_per_day * days / max(np.nansum(total), 1)), 1)
 
     def _known(self, moment: int) -> list[Falls]:
         """A look further back than an incident's last check still shows its drops."""
@@ -105,13 +129,13 @@ class LevelChanges:
     def _known_from(self, fall: Deviation) -> int:
         return self.series[TOTAL].index_of(fall.counted_until or fall.started_at)
 
-    def _kept(self, series: Series, start: int, span: slice, guess: float) -> float:
-        """The share of its old level that a series had in a span of a fall that began at `start`."""
+    def _kept(self, series: Series, start: int, span: slice) -> float:
+        """The share of its old level that a series had in a span of a fall that began at `start`. 0 if unknown."""
         counts = series.counts[span]
         if not (counts.size and self._has_rhythm(series, start)):
-            return guess
+            return 0
         due = self._old_level(series, start)[span.start - start : span.stop - start][~np.isnan(counts)].sum()
-        return min(float((np.nansum(counts) + PRIOR_EVENTS * guess) / (due + PRIOR_EVENTS)), 1)
+        return min(float((np.nansum(counts) + PRIOR_EVENTS) / (due + PRIOR_EVENTS)), 1)
 
     def _back_by(self, fall: Deviation, moment: int) -> int | None:
         back = self._back(fall)

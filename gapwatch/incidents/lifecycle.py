@@ -126,6 +126,7 @@ def _note_worsenings(drafts: list[_Draft], seen: Observation) -> None:
 def _conclude(draft: _Draft, seen: Observation, now: datetime) -> tuple[Incident, list[Transition]]:
     """The incident after this step, and what to tell of it."""
     before = draft.before
+    draft.conditions = news.without_spent_side_effects(draft.conditions, seen)
     incident = _with_conditions(before or _opened(draft, seen, now), draft.conditions if before else _ordered(draft))
     if going_on := [one for one in incident.going_on if one in incident.own]:
         judgement = kind_of(going_on[0]).judge(going_on, seen)

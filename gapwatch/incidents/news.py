@@ -14,6 +14,8 @@ from gapwatch.incidents.incident import Condition, Incident, Told
 # When one part of an incident ends, the others get this long to follow, so that one recovery is one message.
 OTHERS_MAY_FOLLOW = HOUR
 SIDE_EFFECTS_MAY_FOLLOW = 3 * HOUR
+# A side effect that has had this share of expected since its cause ended is over too.
+USUAL_ABOVE = 0.65
 
 
 def as_condition(finding: Finding, seen: Observation, *, has_own_message: bool) -> Condition:
@@ -70,6 +72,26 @@ def worsening(condition: Condition, others: Sequence[Condition], seen: Observati
     return replace(condition, told=heard), relapse or condition
 
 
+def without_spent_side_effects(conditions: Sequence[Condition], seen: Observation) -> list[Condition]:
+    """End the side effects whose causes are all over, unless they have stayed low by themselves since."""
+    going_on = [one for one in conditions if not one.ended_at]
+    ends = [one.ended_at for one in conditions if one.ended_at and one.told.has_own_message]
+    if (
+        any(_told_episodes(one) or one.day for one in going_on)
+        or not ends
+        or seen.until - max(ends) < OTHERS_MAY_FOLLOW
+    ):
+        return list(conditions)
+
+    def ended(condition: Condition) -> Condition:
+        end = max(*ends, condition.started_at)
+        since = kind_of(condition).follow(replace(condition, started_at=end, counted_until=end, relapses=()), seen)
+        is_over = since.counted_until != end and not since.relapses and since.observed >= USUAL_ABOVE * since.expected
+        return replace(condition, ended_at=end) if is_over else condition
+
+    return [one if one.ended_at else ended(one) for one in conditions]
+
+
 def good_news(incident: Incident, until: datetime) -> tuple[Incident, tuple[Finding, ...]]:
     """An open incident with its records brought up to date, and the told episodes that have ended while it goes on."""
     due = [(ended, at) for ended, at in _untold_ends(incident) if at <= until]
@@ -88,8 +110,10 @@ def good_news(incident: Incident, until: datetime) -> tuple[Incident, tuple[Find
     return replace(incident, findings=tuple(map(heard, incident.findings))), tuple(episode for episode, _ in due)
 
 
-def next_good_news(incident: Incident) -> datetime | None:
-    return min((at for _, at in _untold_ends(incident)), default=None)
+def next_good_news(incident: Incident, until: datetime) -> datetime | None:
+    """The next moment at which the end of a part may end the rest, or be told."""
+    moments = (at for one, due in _untold_ends(incident) for at in (due, (one.ended_at or due) + OTHERS_MAY_FOLLOW))
+    return min((at for at in moments if at > until), default=None)
 
 
 def _untold_ends(incident: Incident) -> list[tuple[Finding, datetime]]:

@@ -249,6 +249,9 @@ class History(RuleBasedStateMachine):
                 ),
             ]
         )
+        # What begins within an hour of a loss of many of the same events is told with it.
+        together = (one for one in self.losses if one.start <= loss.start <= one.start + HOUR and not one.event)
+        since = min([since, *(one.start for one in together)])
         return any(
             alert["change"] in PROBLEMS and at(alert["at"]) >= since and self.is_about(finding, loss)
             for alert in self.webhook.alerts

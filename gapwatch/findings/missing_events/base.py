@@ -45,11 +45,18 @@ class MissingEvents(FindingKind):
         for drop in self.drops(seen):
             ends = [one.ended_at for one in seen.earlier if one.ended_at and one.is_same_as(drop)]
             if not ends:
-                yield drop
-            elif not drop.ended_at:
-                # It was seen to end. Only what has happened since can make it news again.
-                rest = self.follow(replace(drop, started_at=max(ends), counted_until=max(ends), relapses=()), seen)
-                if not rest.ended_at and rest.counted_until != max(ends) and _is_short(rest.observed, rest.expected):
+                if drop.observed < drop.expected or drop.relapses:
+                    yield drop
+                continue
+            # It was seen to end. Only what has happened since can make it news again.
+            starts = [one.started_at for one in drop.relapses if one.started_at >= max(ends)]
+            for start in starts[:1] or [max(ends)] * (not drop.ended_at):
+                rest = self.follow(replace(drop, started_at=start, counted_until=start, relapses=()), seen)
+                if (
+                    rest.counted_until != start
+                    and (starts or not rest.ended_at)
+                    and _is_short(rest.observed, rest.expected)
+                ):
                     yield rest
 
     def follow(self, finding: Finding, seen: Observation) -> Finding:
