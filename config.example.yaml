@@ -33,9 +33,11 @@ properties:
     credentials: keys/acme.json
     ga4_api: true
     export_lag: 5m
+    read_dimensions: true
     rules:
       - {event: page_view, min_per_hour: 50}
       - {event: add_to_cart, min_percent_of_median: 40}
+      - {where: {hostname: checkout.acme.example}, min_per_hour: 5}
     slack: {webhook_url: "${ACME_WEBHOOK_URL}", client: true}
     measurement_id: G-ABC123XYZ9
     orders:

@@ -29,3 +29,23 @@
 COALESCE(p.value.string_value, CAST(p.value.int_value AS STRING), CAST(p.value.double_value AS STRING))
 {%- endif %} FROM UNNEST(event_params) AS p WHERE p.key = {{ key | literal }} LIMIT 1)
 {%- endmacro %}
+
+{# The rows of several tables, each with its number as `shard`. `tables` holds pairs of a shard and what to select. #}
+{% macro numbered(tables) -%}
+(
+{% for shard, columns in tables %}
+  SELECT {{ loop.index0 }} AS shard, {{ columns | join(", ") }} FROM {{ shard.table.id | table }}
+  {% if not loop.last %}
+  UNION ALL
+  {% endif %}
+{% endfor %}
+)
+{%- endmacro %}
+
+{# A further condition of a WHERE. `stamps` holds the times of the events that `fill` sent. #}
+{% macro not_filled(stamps) %}
+{% if stamps %}
+  -- What `gapwatch fill` sent says nothing of the shop's own tag.
+  AND NOT (IFNULL(event_name, '') IN ('purchase', 'refund') AND event_timestamp IN UNNEST({{ stamps | literal }}))
+{% endif %}
+{% endmacro %}

@@ -115,7 +115,7 @@ def flush(config: Config, store: Store, now: datetime, show: Printer, *, dry_run
 
 
 def _queue_own_news(config: Config, store: Store, command: str, errors: dict[str, str | None], now: datetime) -> None:
-    quiet = {one.name for one in silences.ending_after(store, now) if one.is_in_force(now) and one.event is None}
+    quiet = {one.name for one in silences.ending_after(store, now) if one.is_in_force(now) and one.is_of_everything}
     for name, error in errors.items():
         _count(store, command, name, error, now, is_silenced=name in quiet)
     if command == MONITOR and config.remind_after:

@@ -58,6 +58,7 @@ class _Worded:
         return {
             Change.WORSENED: " (worse)",
             Change.SPREAD: " (spreading)",
+            Change.LOCATED: " (located)",
             Change.IMPROVED: " (better, but not over)",
             Change.RECLASSIFIED: f" (now a {self.words.kind_name})",
             Change.REMINDER: f" (still open after {self.incident.duration(self.now)})",

@@ -77,7 +77,11 @@ def _alerts(store: Store, recipient: Recipient, waiting: dict[int, Transition]) 
     if not endings or not (problems or any(recipient.listings_for(incident.name, severity) for severity in severities)):
         return []
     (number, ending), *later = endings.items()
-    news = [one for one in problems.values() if one.change in (Change.OPENED, Change.SPREAD, Change.WORSENED)]
+    news = [
+        one
+        for one in problems.values()
+        if one.change in (Change.OPENED, Change.SPREAD, Change.WORSENED, Change.LOCATED)
+    ]
     first = Alert(ending, missed=_summary(news, is_first=False) if news else None)
     return [(first, [number, *problems]), *((Alert(transition), [number]) for number, transition in later)]
 

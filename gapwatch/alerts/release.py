@@ -23,7 +23,7 @@ def release(store: Store, names: Collection[str], now: datetime) -> list[OutboxI
     for item in outbox.items(store, names):
         own = [one for one in known if one.name == item.name and (item.was_held or one.added_at <= item.content.at)]
         if isinstance(item.content, Notice):
-            released += [] if any(one.event is None for one in _holding(item, own, now)) else [item]
+            released += [] if any(one.is_of_everything for one in _holding(item, own, now)) else [item]
         elif item.content.change in ENDINGS:
             # Only those who heard of an incident hear of its end, and they should not be left waiting for it.
             released.append(item)
@@ -45,7 +45,7 @@ def _release_problem(
                 # Like an ending, it is for those who heard of the problem.
                 if outbox.audience(store, incident.id) and not _is_covered(finding, finding.told.first_seen_at, own):
                     audible[position] = finding
-            elif finding.ended_at is None and any(_silences(one, finding) for one in holding):
+            elif finding.ended_at is None and any(one.is_about(finding) for one in holding):
                 held.append(position)
             elif not _is_covered(finding, transition.due_at or transition.at, own):
                 audible[position] = finding
@@ -53,9 +53,9 @@ def _release_problem(
     outbox.divide(store, item, list(audible), held)
     if audible:
         about = {finding.identity for finding in audible.values()}
-        in_force = [one for one in own if one.is_in_force(now) and one.event]
+        in_force = [one for one in own if one.is_in_force(now) and not one.is_of_everything]
         shown = (
-            one for one in incident.findings if one.identity in about or not any(_silences(s, one) for s in in_force)
+            one for one in incident.findings if one.identity in about or not any(s.is_about(one) for s in in_force)
         )
         heard = replace(incident, findings=tuple(shown))
         yield replace(item, content=replace(transition, incident=heard, findings=tuple(audible.values())))
@@ -65,17 +65,13 @@ def _holding(item: OutboxItem, own: Sequence[Silence], now: datetime) -> list[Si
     return [one for one in own if one.is_in_force(now) and (item.was_held or one.starts_at <= item.content.at)]
 
 
-def _silences(silence: Silence, finding: Finding) -> bool:
-    return silence.event in (None, finding.subject.event)
-
-
 def _is_covered(finding: Finding, due_at: datetime, own: Sequence[Silence]) -> bool:
     """Whether it is over, and silences ran without a break from when it would have been told to its end."""
     if finding.ended_at is None:
         return False
     reached = min(due_at, finding.ended_at)
     for silence in sorted(own, key=lambda one: one.starts_at):
-        if _silences(silence, finding) and silence.is_in_force(reached):
+        if silence.is_about(finding) and silence.is_in_force(reached):
             if silence.ends_at >= finding.ended_at:
                 return True
             reached = silence.ends_at

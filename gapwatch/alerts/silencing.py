@@ -1,5 +1,6 @@
 """`gapwatch silence`: setting, listing and ending silences."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from gapwatch.alerts import silences
@@ -8,19 +9,31 @@ from gapwatch.alerts.silences import Silence
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, Watched
 from gapwatch.core.errors import UsageError
+from gapwatch.core.subject import Subject, segment_of
 from gapwatch.core.time import Window
 from gapwatch.state.store import open_store, read_store
 
 
-def start(config: Config, entry: Watched, event: str | None, window: Window, reason: str, now: datetime) -> Silence:
-    watched = entry.watched_events if isinstance(entry, Property) else ()
+def start(config: Config, entry: Watched, about: Subject, window: Window, reason: str, now: datetime) -> Silence:
+    event, watched = about.event, entry.watched_events if isinstance(entry, Property) else ()
+    if about.where and not isinstance(entry, Property):
+        raise UsageError(f"{entry.name} is a table, and has no segments.", "Leave out --where.")
     if event is not None and event not in watched:
         raise UsageError(
             f"{entry.name} does not watch an event named {event!r}.",
             f"Choose from {', '.join(sorted(watched))}." if watched else "Leave out --event.",
         )
     with open_store(config) as store:
-        return silences.add(store, entry.name, event, window, one_line(reason), now)
+        return silences.add(store, entry.name, about, window, one_line(reason), now)
+
+
+def subject_of(event: str | None, where: Sequence[str]) -> Subject:
+    """From `--event`, and each `--where DIMENSION=VALUE`."""
+    pairs = [text.partition("=") for text in where]
+    segment = segment_of({name: value for name, _, value in pairs})
+    if len(segment) < len(pairs):
+        raise UsageError("--where names one dimension twice.", "Add a silence for each of its values.")
+    return Subject(event, (segment,) if segment else ())
 
 
 def planned(config: Config, now: datetime) -> list[Silence]:

@@ -12,9 +12,11 @@ from gapwatch.check.ga4_cross_check import CrossCheck
 from gapwatch.check.history import History, load_history
 from gapwatch.check.lags import Lags, lags_of, learn
 from gapwatch.check.previous_state import PreviousState
+from gapwatch.check.segments import with_segments
 from gapwatch.check.steps import three_questions
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
+from gapwatch.core.errors import GapwatchError
 from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import Trace
@@ -62,7 +64,7 @@ def observation_of(
         stream=Stream(history.series, history.zone.info, tuning),
         is_ga4=isinstance(entry, Property),
         rules=entry.rules,
-        meeting=history.meeting,
+        measured=history.measured,
         daily=history.daily,
     )
 
@@ -75,8 +77,13 @@ def assess(
     memo: Memo,
     at: datetime | None = None,
     progress: Progress = unreported,
+    *,
+    thorough: bool = False,
 ) -> Assessed:
-    """Judge an entry, changing nothing but the memo. `at` is a past moment to judge by itself, in place of `now`."""
+    """Judge an entry, changing nothing but the memo.
+
+    `at` is a past moment to judge by itself, in place of `now`. `thorough` reads the dimensions due or not.
+    """
     at, record = at or now, previous.record()
     is_now = at == now
     judged = min(record.judged_until, at) if is_now and record.judged_until else None
@@ -91,22 +98,31 @@ def assess(
     seen, unchecked = _from_the_last_check(observation_of(entry, history, lags, at, at), history, record, judged)
     # A look at the past is not bound by what is open now, nor by what was told of that time.
     replay = Replay.of(previous.incidents if is_now else _accepted_by(previous.incidents, at))
-    seen, found = _detector.submit(_detect, replay, seen, history, lags).result()
+    seen = replace(seen, looks_at_once=thorough or not judged)
+    seen, is_read_due = _detector.submit(_prepare, replay, seen, history).result()
+    read_error = None
+    if isinstance(entry, Property) and entry.read_dimensions and is_read_due:
+        try:
+            seen = with_segments(seen, entry, history, memo, previous.filled, now, progress)
+        except GapwatchError as failure:
+            # What the counts show still stands, and the next check tries again.
+            read_error = failure
+    seen, found = _detector.submit(_detect, replay, seen, lags).result()
 
     cross_check = CrossCheck(config, entry, record, now) if isinstance(entry, Property) and entry.ga4_api else None
     if cross_check:
         seen = replace(seen, reports=cross_check.reports(seen))
-        found = find_all(seen)
+        found = _detector.submit(find_all, seen).result()
         if is_now and history.is_live:
             going_on = [*found, *(one for incident in replay.open for one in incident.going_on)]
-            drops = [one for one in going_on if kind_of(one).asks_realtime and not one.ended_at]
+            drops = [one for one in going_on if kind_of(one).is_in_stream and not one.ended_at]
             seen = replace(seen, sightings=cross_check.realtime(drops, seen))
     _detector.submit(_conclude, replay, seen, found, previous.incidents).result()
 
     shown = worst_first([*replay.open, *_of_the_newest_tables(replay, seen, previous)])
     may_be_lag = not shown and _may_be_lag(seen, lags)
     # Reports are the last question, so any finding makes their answer moot.
-    error = cross_check.reports_error if cross_check and not shown else None
+    error = None if shown else read_error or (cross_check.reports_error if cross_check else None)
     could_tell = seen.stream.has_history(seen.until) and not (error or may_be_lag)
     assessment = Assessment(
         entry.name,
@@ -129,6 +145,7 @@ def assess(
         history.usage.bytes_billed,
     )
     _note_progress(record, seen, history)
+    record.segments_judged = (record.segments_judged or seen.until) if read_error else seen.until
     return Assessed(assessment, seen, replay, record)
 
 
@@ -154,7 +171,15 @@ def _from_the_last_check(
     until = max(seen.until, judged) if judged < seen.at - history.usual_lag else seen.until
     come_since = [day for day in record.days_passed_over if day not in history.absent_days]
     events = [record.events_judged.get(subject.event or "", judged) for subject in seen.stream.watched]
-    since = min([judged, until, *events, *(midnight(day, history.zone.info) for day in come_since)])
+    since = min(
+        [
+            judged,
+            until,
+            record.segments_judged or judged,
+            *events,
+            *(midnight(day, history.zone.info) for day in come_since),
+        ]
+    )
     oldest = total.time_of(total.index_of(min(seen.at - LONGEST_REPLAY, until)))
     unchecked = Window(record.judged_until, oldest) if record.judged_until and record.judged_until < oldest else None
     return replace(seen, since=max(since, oldest), until=until, last_looked=max(min(judged, until), oldest)), unchecked
@@ -171,13 +196,18 @@ def _accepted_by(incidents: Sequence[Incident], at: datetime) -> list[Incident]:
     return [one for one in incidents if one.ending is Ending.NEW_NORMAL and one.resolved_at and one.resolved_at <= at]
 
 
-def _detect(replay: Replay, seen: Observation, history: History, lags: Lags) -> tuple[Observation, list[Finding]]:
-    """Replay the time since the last check, and find what is wrong at its end."""
+def _prepare(replay: Replay, seen: Observation, history: History) -> tuple[Observation, bool]:
+    """Tell the observation what is known, and say whether its drops or the hour call for a read of the dimensions."""
     seen = replay.informed(seen)
     if history.rival_zone and seen.drops:
         # An hour's shift of the morning rise looks like a drop.
         shifted = replace(seen, stream=Stream(history.series, history.rival_zone, seen.stream.tuning))
         seen = seen if shifted.drops else shifted
+    return seen, bool(seen.looks)
+
+
+def _detect(replay: Replay, seen: Observation, lags: Lags) -> tuple[Observation, list[Finding]]:
+    """Replay the time since the last check, and find what is wrong at its end."""
     seen = replay.run(seen, lags.allowance, seen.at)
     return seen, find_all(seen)
 

@@ -10,7 +10,7 @@ from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Change, Incident, Transition
 
 # Of several changes in one check, the first of these is the one that is told.
-WEIGHTIEST_FIRST = (Change.OPENED, Change.RECLASSIFIED, Change.SPREAD, Change.WORSENED, Change.IMPROVED)
+WEIGHTIEST_FIRST = (Change.OPENED, Change.RECLASSIFIED, Change.SPREAD, Change.WORSENED, Change.LOCATED, Change.IMPROVED)
 
 
 @dataclass(frozen=True)

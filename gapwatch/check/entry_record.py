@@ -15,6 +15,8 @@ class EntryRecord:
     # The end of the counts that have been judged, and the days before it that had no table to judge.
     judged_until: datetime | None = None
     days_passed_over: list[date] = field(default_factory=list)
+    # How far the segments have been judged, which is less if a read of them has failed.
+    segments_judged: datetime | None = None
     # How far each event has been judged, so that one that was out of the config for a while is caught up on.
     events_judged: dict[str, datetime] = field(default_factory=dict)
 

@@ -11,6 +11,7 @@ from gapwatch.check.previous_state import PreviousState
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.measure import Grain
 from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import BUCKET, Series
@@ -22,7 +23,8 @@ from gapwatch.detect.lag import USUAL_LAG
 from gapwatch.findings import kinds
 from gapwatch.ga4.cached_counts import CachedCounts, Day
 from gapwatch.ga4.connect import Zone, ZoneOrigin, find_zone, open_export, open_table
-from gapwatch.ga4.counts import CountPlan, DayCounts, meeting_series, platforms_of, reach, to_series
+from gapwatch.ga4.counts import CountPlan, DayCounts, count_of, measured_series, platforms_of, reach, to_series
+from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Listing
 from gapwatch.ga4.zone import better_zone, rival_zone
 from gapwatch.warehouse.protocol import Usage
@@ -58,9 +60,10 @@ class History:
     tables: tuple[Table, ...]
     usage: Usage
     # The rest is for GA4 exports only.
+    export: Export | None = None
     daily: DailyTables | None = None
     platforms: Sequence[str] = ()
-    meeting: Mapping[str, Series] = field(default_factory=dict)
+    measured: Mapping[str, Series] = field(default_factory=dict)
     # The days within the series whose counts are not known.
     absent_days: Sequence[date] = ()
     # What the data shows, when it contradicts the configured zone.
@@ -76,7 +79,12 @@ class History:
 def count_plan(entry: Property, followed: Collection[Subject] = ()) -> CountPlan:
     """An event stays counted while it has an open finding, so that an edit of the config cannot end one."""
     events = dict.fromkeys([*entry.watched_events, *(subject.event for subject in followed if subject.event)])
-    return CountPlan(tuple(events), kinds.conditions())
+    return CountPlan(tuple(events), [*kinds.measures(Grain.BUCKET), *map(count_of, _ruled_segments(entry, followed))])
+
+
+def _ruled_segments(entry: Property, followed: Collection[Subject]) -> list[Subject]:
+    subjects = {rule.subject for rule in entry.rules if rule.where} | {one for one in followed if one.is_in_segment}
+    return sorted(subjects, key=repr)
 
 
 def load_history(
@@ -96,7 +104,12 @@ def load_history(
     if isinstance(entry, WatchedTable):
         return _table_history(config, entry, window, memo)
 
-    followed = {finding.subject for incident in previous.open for finding in incident.findings}
+    followed = {
+        finding.subject
+        for incident in previous.open
+        for finding in incident.findings
+        if kinds.kind_of(finding).is_in_stream
+    }
     plan, export = count_plan(entry, followed), open_export(config, entry)
     counter = CachedCounts(export, plan, now, entry.max_bytes_billed, memo, previous.filled, progress, record.streamed)
     days = counter.days(_days_to_count(export.listing, window))
@@ -116,22 +129,26 @@ def load_history(
     span = Window(floor(start, BUCKET), floor(end, BUCKET))
     platforms = sorted({*platforms_of(counts), *(subject.platform for subject in followed if subject.platform)})
     series = to_series(counts, plan.events, platforms if len(platforms) > 1 else (), span)
-    meeting = meeting_series(counts, plan.conditions, span)
+    measured = measured_series(counts, [measure.name for measure in plan.measures], span)
+    for subject in _ruled_segments(entry, followed):
+        if all(one.subject != subject for one in series):
+            series.append(replace(measured[count_of(subject).name], subject=subject))
 
     daily = _daily_tables(listing, days, series[0], zone.info, record)
     absent_days = _absent_days(days, daily)
-    _mark_absent([*series, *meeting.values()], absent_days, daily)
+    _mark_absent([*series, *measured.values()], absent_days, daily)
     return History(
         series,
         zone,
         is_live,
         USUAL_LAG,
         _newest(series[0], [day.newest for day in counts], window.end),
-        _recent_tables(listing, counter.described, days[-1].shard.day),
+        _recent_tables(listing, export.described, days[-1].shard.day),
         export.warehouse.usage,
+        export,
         daily,
         platforms,
-        meeting,
+        measured,
         absent_days,
         better_zone(counts, zone.info) if entry.timezone else None,
         None if zone.is_named else rival_zone(counts, zone.info),

@@ -43,10 +43,16 @@ def add(
     start: options.FromOption = None,
     end: options.ToOption = None,
     event: Annotated[str | None, typer.Option(metavar="EVENT", help="Silence only this watched event.")] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="Silence only this segment, such as browser=Safari. Repeat for a pair."
+        ),
+    ] = None,
     config_file: options.ConfigOption = None,
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
-    """Silence a property or one of its events, from now or from --from."""
+    """Silence a property, or one of its events or segments, from now or from --from."""
     from gapwatch.alerts import silencing
     from gapwatch.config.root import select_one
     from gapwatch.core.time import Window, parse_duration, parse_time
@@ -54,6 +60,7 @@ def add(
 
     if (period is None) == (end is None):
         raise UsageError("A silence needs one end.", "Give either --for, such as --for 2h, or --to.")
+    about = silencing.subject_of(event, where or ())
     config, now = options.load_config(config_file), datetime.now(UTC)
     entry = select_one(config.watched, name)
     zone = zone_for_times(config, entry, now) if start or end else UTC
@@ -62,7 +69,7 @@ def add(
     if ends_at <= max(starts_at, now):
         raise UsageError("The silence would end before it starts, or in the past.", "Give a later --to.")
     with output.progress(output.OPENING_STATE):
-        silence = silencing.start(config, entry, event, Window(starts_at, ends_at), reason, now)
+        silence = silencing.start(config, entry, about, Window(starts_at, ends_at), reason, now)
     _print(config, [silence], output_format, "Silenced. Checks go on, and what is still open at the end is sent then.")
 
 
@@ -92,6 +99,7 @@ def end_silence(
 
 
 def _print(config: "Config", silences: list["Silence"], output_format: Format, remark: str) -> None:
+    from gapwatch.core.subject import Subject
     from gapwatch.core.time import parse_zone
 
     if output_format is Format.JSON:
@@ -103,7 +111,9 @@ def _print(config: "Config", silences: list["Silence"], output_format: Format, r
         entry = entries.get(silence.name)
         zone: tzinfo = parse_zone(entry.timezone) if entry and entry.timezone else UTC
         times = (local_time(moment, zone) for moment in (silence.starts_at, silence.ends_at))
-        return str(silence.id), silence.name, silence.event or "all", *times, silence.reason
+        place = Subject(where=(tuple(silence.where.items()),)).place
+        events = " from ".join(filter(None, (silence.event or "all", place)))
+        return str(silence.id), silence.name, events, *times, silence.reason
 
     if silences:
         output.print_table(("ID", "Name", "Events", "From", "To", "Reason"), map(row, silences))

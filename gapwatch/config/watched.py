@@ -53,6 +53,7 @@ class Property(Watched):
         ("page_view", "add_to_cart", "purchase"), max_length=50, description="The events that are watched one by one."
     )
     ga4_api: bool = Field(False, description="Ask GA4's Data, Realtime and Admin APIs too.")
+    read_dimensions: bool = Field(True, description="Read browser, country and the like hourly, to see a lost segment.")
     orders: Orders | None = Field(None, description="The shop's orders.")
     sgtm: Sgtm | None = Field(None, description="Server-side GTM's logs.")
     recover: Recover = Field(default_factory=Recover, description="Where `recover` writes.")
@@ -96,6 +97,8 @@ class WatchedTable(Watched):
     @model_validator(mode="after")
     def _one_table(self) -> Self:
         self.require_one_of("table", "path")
+        if any(rule.where for rule in self.rules):
+            raise ValueError("a table's rules count all of its rows, so leave out where")
         return self
 
     @property

@@ -1,11 +1,34 @@
 """What a series of counts, or a finding, is about."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gapwatch.core.errors import UsageError
 from gapwatch.core.text import joined
 
 # Pairs of a dimension and its value, all of which hold: (("browser", "Chrome"), ("device_category", "mobile")).
 Segment = tuple[tuple[str, str], ...]
+DIMENSIONS = (
+    "hostname",
+    "browser",
+    "operating_system",
+    "device_category",
+    "country",
+    "continent",
+    "platform",
+    "app_version",
+)
+# The dimensions that are counted together, each in the order that is spoken. A country is kept with its continent.
+GROUPINGS = (
+    (),
+    *((dimension,) for dimension in DIMENSIONS),
+    ("country", "continent"),
+    ("browser", "device_category"),
+    ("browser", "operating_system"),
+    ("hostname", "device_category"),
+    ("hostname", "browser"),
+    ("app_version", "platform"),
+)
 WEB = "WEB"
 PLATFORM_NAMES = {WEB: "web", "IOS": "iOS", "ANDROID": "Android"}
 
@@ -28,6 +51,11 @@ class Subject:
             case [[("platform", str(platform))]]:
                 return platform
         return None
+
+    @property
+    def is_in_segment(self) -> bool:
+        """Whether it is confined by more than a platform."""
+        return bool(self.where) and not self.platform
 
     def contains(self, other: "Subject") -> bool:
         """Whether every event of `other` is also one of this subject's."""
@@ -57,5 +85,20 @@ class Subject:
 TOTAL = Subject()
 
 
+def segment_of(typed: Mapping[str, str]) -> Segment:
+    """From dimensions and values as a user has typed them."""
+    values = {name.strip().lower(): value.strip() for name, value in typed.items()}
+    for name, value in values.items():
+        if name not in DIMENSIONS:
+            raise UsageError(f"There is no dimension named {name!r}.", f"Choose from {', '.join(DIMENSIONS)}.")
+        if not value:
+            raise UsageError(f"{name} has no value.", "Give it as an alert spells it, such as Safari for browser.")
+    return tuple(
+        (name, values[name].upper() if name == "platform" else values[name]) for name in DIMENSIONS if name in values
+    )
+
+
 def _value_name(dimension: str, value: str) -> str:
+    if dimension == "app_version":
+        return f"app version {value}"
     return PLATFORM_NAMES.get(value, value) if dimension == "platform" else value

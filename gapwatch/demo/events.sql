@@ -21,6 +21,17 @@ WITH cells AS (
       AS order_number,
     event_name = 'purchase' AS is_purchase
   FROM dice
+), visitors AS (
+  SELECT
+    *,
+    platform = 'WEB' AS is_web,
+    CASE WHEN visitor // 5 % 10 < 6 OR NOT is_web THEN 'mobile' WHEN visitor // 5 % 10 < 9 THEN 'desktop' ELSE 'tablet' END
+      AS category,
+    CASE WHEN is_web THEN visitor // 19 % 100 < 35 ELSE platform = 'IOS' END AS is_apple,
+    (1 + floor(8 * pow(visitor // 13 % 1000 / 1000, 4)))::INT AS land,
+    CASE WHEN visitor // 23 % 5 = 0 AND event_name NOT IN ('view_item', 'add_to_cart', 'purchase') THEN 'blog.shop.example'
+      ELSE 'shop.example' END AS hostname
+  FROM visits
 )
 SELECT
   strftime(getvariable('day'), '%Y%m%d') AS event_date,
@@ -29,10 +40,15 @@ SELECT
   platform,
   (100000000 + visitor % 900000000)::VARCHAR || '.' || (1700000000 + visitor % 9999999)::VARCHAR AS user_pseudo_id,
   CASE WHEN visitor // 3 % 6 = 0 THEN 'u' || (visitor % 50000)::VARCHAR END AS user_id,
-  {'category': ['mobile', 'mobile', 'mobile', 'mobile', 'mobile', 'mobile', 'desktop', 'desktop', 'desktop', 'tablet'][
-    (visitor // 5 % 10 + 1)::INT]} AS device,
-  {'country': ['United States', 'Canada', 'United Kingdom', 'Germany', 'Australia', 'France', 'Japan', 'Mexico'][
-    (1 + floor(8 * pow(visitor // 13 % 1000 / 1000, 4)))::INT]} AS geo,
+  {'category': category,
+   'operating_system': CASE WHEN category = 'desktop' THEN if(is_apple, 'Macintosh', 'Windows') ELSE if(is_apple, 'iOS', 'Android') END,
+   'web_info': {
+     'hostname': CASE WHEN is_web THEN hostname END,
+     'browser': CASE WHEN NOT is_web THEN NULL WHEN is_apple AND visitor // 29 % 10 < 7 THEN 'Safari'
+       WHEN visitor // 31 % 10 = 0 THEN 'Firefox' ELSE 'Chrome' END}} AS device,
+  {'country': ['United States', 'Canada', 'United Kingdom', 'Germany', 'Australia', 'France', 'Japan', 'Mexico'][land],
+   'continent': ['Americas', 'Americas', 'Europe', 'Europe', 'Oceania', 'Europe', 'Asia', 'Americas'][land]} AS geo,
+  {'version': CASE WHEN NOT is_web THEN if(visitor // 37 % 3 = 0, '4.1.0', '4.2.0') END} AS app_info,
   {'manual_source': ['google', 'newsletter', 'instagram'][(visitor // 17 % 3 + 1)::INT],
    'manual_medium': ['cpc', 'email', 'social'][(visitor // 17 % 3 + 1)::INT]} AS collected_traffic_source,
   [{'key': 'ga_session_id', 'value': {'string_value': NULL::VARCHAR, 'int_value': session_id}},
@@ -42,4 +58,4 @@ SELECT
   {'transaction_id': CASE WHEN is_purchase THEN order_number END,
    'purchase_revenue': CASE WHEN is_purchase THEN basket END} AS ecommerce,
   luck
-FROM visits
+FROM visitors

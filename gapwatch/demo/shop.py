@@ -14,24 +14,28 @@ from gapwatch.core.lazy import lazy
 from gapwatch.core.series import BUCKET
 from gapwatch.core.time import HOUR, MINUTE, Window, midnight, to_micros
 from gapwatch.demo.traffic import Traffic
+from gapwatch.ga4.columns import PATHS
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Events that never reach the export: all of them, or one event's or platform's, but for the share `kept`."""
+    """Events that never reach the export: all, or one event's, platform's or segment's, but for the share `kept`."""
 
     window: Window
     event: str | None = None
     platform: str | None = None
     kept: float = 0.0
+    # Dimensions and their values.
+    where: dict[str, str] = field(default_factory=dict)
 
     @property
     def condition(self) -> str:
         start, end = to_micros(self.window.start), to_micros(self.window.end)
         parts = [f"event_timestamp >= {start} AND event_timestamp < {end} AND luck >= {self.kept}"]
-        for column, value in (("event_name", self.event), ("platform", self.platform)):
+        columns = {PATHS[dimension][0]: value for dimension, value in self.where.items()}
+        for column, value in (columns | {"event_name": self.event, "platform": self.platform}).items():
             if value:
-                parts.append(f"{column} = {duckdb.ConstantExpression(value)}")
+                parts.append(f"{column} IS NOT DISTINCT FROM {duckdb.ConstantExpression(value)}")
         return " AND ".join(parts)
 
 

@@ -18,7 +18,7 @@ from gapwatch.core.time import DAY, Window, floor
 from gapwatch.detect.baseline import WHOLE_DAY
 from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.series_detector import Rules
-from gapwatch.detect.week import Tuning, WeekCounts, WeekDetectors
+from gapwatch.detect.week import Tuning, WeekCounts, WeekDetectors, is_watched
 
 __all__ = ["ENOUGH_HISTORY", "HISTORY", "Stream", "Tuning"]
 
@@ -28,7 +28,7 @@ ENOUGH_HISTORY = WEEK
 
 
 class Stream:
-    """Aligned series: the total first, then events and platforms, then each event on each platform.
+    """Aligned series: the total first, then events and platforms, each event on each platform, and rules' segments.
 
     `until` is the end of what the export has had time to deliver. Nothing after it is judged.
     """
@@ -48,7 +48,7 @@ class Stream:
     @property
     def watched(self) -> list[Subject]:
         """The total, each event and each platform."""
-        return [subject for subject in self.series if not (subject.event and subject.where)]
+        return [subject for subject in self.series if is_watched(subject)]
 
     @property
     def never_seen(self) -> tuple[Subject, ...]:

@@ -81,7 +81,7 @@ class WeekDetectors:
     @lazy
     def judged(self) -> list[Subject]:
         """The subjects that are searched for drops. Where apps are waited for, the web's come with the total's."""
-        subjects = [subject for subject in self.counts.series if not (subject.event and subject.where)]
+        subjects = [subject for subject in self.counts.series if is_watched(subject)]
         return [subject for subject in subjects if not (subject.platform == WEB and self._wait(TOTAL))]
 
     def rest(self, whole: Subject, parts: Sequence[Subject], window: Window, until: datetime) -> tuple[float, float]:
@@ -134,7 +134,7 @@ class WeekDetectors:
         wait, on_web = self._wait(subject), Subject.on_platform(WEB, subject.event)
         if subject == TOTAL or (subject == Subject.on_platform(WEB) and self._wait(TOTAL)):
             total = None
-        elif subject.event and subject.where:
+        elif subject.event and subject.platform and Subject(where=subject.where) in self.counts.series:
             total = self[Subject(where=subject.where)].whole
         else:
             total = self[TOTAL].whole
@@ -155,7 +155,9 @@ class WeekDetectors:
 
     def _wait(self, subject: Subject) -> timedelta:
         if subject.where:
-            return self.tuning.waits.get(subject.platform or "", timedelta())
+            values, longest = dict(subject.where[0]), max(self.tuning.waits.values(), default=timedelta())
+            platform = WEB if values.keys() & {"hostname", "browser"} else values.get("platform")
+            return self.tuning.waits.get(platform, timedelta()) if platform else longest
         waits = [timedelta()]
         for platform, wait in self.tuning.waits.items():
             part = self.counts.series.get(Subject.on_platform(platform, subject.event))
@@ -179,7 +181,12 @@ class WeekDetectors:
         )
         if min(before, 1) - after >= MOST_AT_ONCE * (1 - reached):
             return False
-        parts = (share(self[subject].whole, last_day) for subject in self.counts.series)
+        parts = (share(self[subject].whole, last_day) for subject in self.counts.series if not subject.is_in_segment)
         return all(
             reached / ALIKE_WITHIN <= kept <= reached * ALIKE_WITHIN for kept, due in parts if due >= ENOUGH_TO_COMPARE
         )
+
+
+def is_watched(subject: Subject) -> bool:
+    """Whether a series is searched for drops. The others are there to explain them, or for a rule."""
+    return not (subject.is_in_segment or (subject.event and subject.where))

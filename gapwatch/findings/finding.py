@@ -1,9 +1,11 @@
 """One thing that is wrong with a property."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from typing import Any, Self
 
+from gapwatch.core.subject import Segment
 from gapwatch.core.verdict import Severity
 from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.detect.deviation import Deviation
@@ -19,13 +21,30 @@ class Finding(Deviation):
     group: str
     severity: Severity
     day: date | None = None
+    # Set by a kind whose subject may change as more is seen. It then stands for the subject in the identity.
+    key: str = ""
+    # The segments that a finding about a whole has turned out to be confined to.
+    confined_to: tuple[Segment, ...] = ()
     # Facts that only its kind knows how to read. They are stored, so they are plain JSON values.
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
     def identity(self) -> tuple[object, ...]:
         """What makes two findings the same trouble, whenever each happened."""
-        return self.test, self.subject, self.day
+        return self.test, self.key or self.subject, self.day
+
+    @property
+    def where(self) -> tuple[Segment, ...]:
+        """Empty if it is everywhere, or if that is not known."""
+        return self.confined_to or self.subject.where
+
+    def is_within(self, segment: Mapping[str, str]) -> bool:
+        """Whether it is known to be confined to a segment, whatever the letter case."""
+        continents = self.details.get("continents", {})
+        wholes = ({"continent": continents.get(dict(one).get("country"), "")} | dict(one) for one in self.where)
+        return bool(self.where) and all(
+            whole.get(name, "").casefold() == value.casefold() for whole in wholes for name, value in segment.items()
+        )
 
     def is_same_as(self, other: "Finding") -> bool:
         """Whether the two are the same trouble at the same time."""

@@ -46,7 +46,7 @@ class BrokenRule(MissingEvents):
 
 
 def _by_subject(seen: Observation) -> dict[Subject, Rules]:
-    return {Subject(rule.event): tuple(one for one in seen.rules if one.event == rule.event) for rule in seen.rules}
+    return {rule.subject: tuple(one for one in seen.rules if one.subject == rule.subject) for rule in seen.rules}
 
 
 def _rules_of(finding: Finding, seen: Observation) -> Rules:

@@ -1,11 +1,12 @@
 """What every kind of finding must say for itself. Nothing here has a default, so a kind cannot forget a part."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
+from gapwatch.core.measure import Measure
 from gapwatch.core.series import Trace
 from gapwatch.core.time import Window
 from gapwatch.core.verdict import Verdict
@@ -72,7 +73,7 @@ class FindingKind(ABC):
     @property
     @abstractmethod
     def code(self) -> str:
-        """Its name in JSON and in the state."""
+        """Its name in the state."""
 
     @property
     @abstractmethod
@@ -91,13 +92,17 @@ class FindingKind(ABC):
 
     @property
     @abstractmethod
-    def conditions(self) -> Mapping[str, str]:
-        """GoogleSQL conditions on a row of the export, by name. Every check counts the rows that meet each."""
+    def measures(self) -> Sequence[Measure]:
+        """What it needs added up in the export, besides what is always counted."""
 
     @property
     @abstractmethod
-    def asks_realtime(self) -> bool:
-        """Whether GA4 Realtime is asked about its findings' subjects."""
+    def is_in_stream(self) -> bool:
+        """Whether its subjects are series of the stream. Those stay counted, and GA4 Realtime is asked about them."""
+
+    @abstractmethod
+    def public_code(self, finding: Finding) -> str:
+        """A finding's `kind` in JSON."""
 
     @abstractmethod
     def find(self, seen: Observation) -> Iterable[Finding]:

@@ -1,7 +1,17 @@
 """Every kind of finding. A new one is a module in this folder, and a line here."""
 
 from gapwatch.core.errors import GapwatchError
-from gapwatch.findings import daily_overdue, daily_short, fixed_rule, platform_down, reports_empty, stale, volume_drop
+from gapwatch.core.measure import Grain, Measure
+from gapwatch.findings import (
+    daily_overdue,
+    daily_short,
+    fixed_rule,
+    platform_down,
+    reports_empty,
+    segment_drop,
+    stale,
+    volume_drop,
+)
 from gapwatch.findings.case import Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FindingKind, Words
@@ -11,6 +21,7 @@ KINDS: list[FindingKind] = [
     volume_drop.VolumeDrop(),
     stale.Stale(),
     platform_down.PlatformDown(),
+    segment_drop.SegmentDrop(),
     fixed_rule.BrokenRule(),
     daily_overdue.DailyOverdue(),
     daily_short.DailyShort(),
@@ -29,9 +40,9 @@ def find_all(seen: Observation) -> list[Finding]:
     return [finding for kind in KINDS for finding in kind.find(seen)]
 
 
-def conditions() -> dict[str, str]:
-    """What all the kinds want counted."""
-    return {name: condition for kind in KINDS for name, condition in kind.conditions.items()}
+def measures(*grains: Grain) -> list[Measure]:
+    """What all the kinds want added up, each once."""
+    return list(dict.fromkeys(measure for kind in KINDS for measure in kind.measures if measure.grain in grains))
 
 
 def words(telling: Telling) -> Words:

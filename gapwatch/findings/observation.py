@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from gapwatch.config.detection import FixedRule
+from gapwatch.core.breakdown import Breakdown
 from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Series
 from gapwatch.detect.daily_tables import DailyTables
 from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.reported_days import ReportComparison
+from gapwatch.detect.segments.losses import SegmentWatch
 from gapwatch.detect.sightings import Sighting
 from gapwatch.detect.stream import Stream
 from gapwatch.findings.finding import Finding
+from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, work_out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +33,18 @@ class Observation:
     stream: Stream
     is_ga4: bool = True
     rules: tuple[FixedRule, ...] = ()
-    # The rows that meet each kind's `conditions`, by their names. Empty where there is no export to count.
-    meeting: Mapping[str, Series] = field(default_factory=dict)
+    # The kinds' measures of each bucket, by their names. Empty where there is no export to count.
+    measured: Mapping[str, Series] = field(default_factory=dict)
     # The findings that have ended, which a kind must not raise again.
     earlier: tuple[Finding, ...] = ()
+    # Those that are open, as the last check left them.
+    going_on: tuple[Finding, ...] = ()
+    # None at a check that has not read the dimensions.
+    segments: SegmentWatch | None = None
+    # The measures of each event name, from the same read.
+    by_event: Breakdown | None = None
+    # Whether to look at the segments now, though no regular look is due and no drop has begun.
+    looks_at_once: bool = False
     # These can be seen only as they are now, so a replay of the past has none of them.
     daily: DailyTables | None = None
     reports: ReportComparison | None = None
@@ -42,6 +53,16 @@ class Observation:
     @lazy
     def drops(self) -> list[Deviation]:
         return self.stream.drops(self.until, self.since)
+
+    @lazy
+    def looks(self) -> list[datetime]:
+        """The moments at which this check looks at the segments, if it has read them."""
+        has_new_drop = any(is_new_drop(drop, (*self.going_on, *self.earlier)) for drop in self.drops)
+        return looks_due(self.stream.total, self.since, self.until, at_once=self.looks_at_once or has_new_drop)
+
+    @lazy
+    def segment_losses(self) -> SegmentLosses:
+        return work_out(self.segments, self.looks, self.going_on, self.earlier, self.drops)
 
     @property
     def is_live(self) -> bool:

@@ -1,6 +1,6 @@
 """The base of the kinds that are about one whole day, and not a stretch of time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
 
@@ -16,11 +16,11 @@ from gapwatch.findings.observation import Observation
 class WholeDay(FindingKind):
     """Something wrong with a day's table or report, which can be seen only as it is now."""
 
-    asks_realtime = False
+    is_in_stream = False
+    measures = ()
 
-    @property
-    def conditions(self) -> Mapping[str, str]:
-        return {}
+    def public_code(self, finding: Finding) -> str:
+        return self.code
 
     def next_change(self, followed: Sequence[Finding], seen: Observation) -> datetime | None:
         return None

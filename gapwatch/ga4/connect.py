@@ -114,7 +114,7 @@ def zone_of(config: Config, entry: Property, export: Export, now: datetime, near
 
         days = export.listing.days
         nearest = sorted(days, key=lambda day: abs(day - (near or days[-1])))[:DAYS_TO_INFER_ZONE]
-        return export.read(nearest, lambda shards: count_events(export.warehouse, shards, CountPlan(), now))
+        return export.read(nearest, lambda shards: count_events(export, shards, CountPlan(), now))
 
     zone = find_zone(config, entry, nearest_days, Memo(), now)
     if not entry.timezone:

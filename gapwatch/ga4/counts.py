@@ -11,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.measure import Grain, Measure
 from gapwatch.core.series import BUCKET, Series
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import DAY, EPOCH, Window, from_micros, midnight, to_micros
+from gapwatch.ga4.columns import names_in
+from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
-from gapwatch.warehouse.protocol import Query, Warehouse
-from gapwatch.warehouse.templates import render
+from gapwatch.warehouse.protocol import Query
+from gapwatch.warehouse.templates import literal, render
 
 # Rows more than a day from their table's date, in UTC, have a wrong clock, and are not counted.
 EARLIEST, LATEST = DAY, 2 * DAY
@@ -27,10 +30,10 @@ MAX_PLATFORMS = 5
 
 @dataclass(frozen=True)
 class CountPlan:
-    """What to count besides all events: some events by name, and the rows that meet some named SQL conditions."""
+    """What to count besides all events: some events by name, and some measures of each bucket."""
 
     events: Sequence[str] = ()
-    conditions: Mapping[str, str] = field(default_factory=dict)
+    measures: Sequence[Measure] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +44,8 @@ class DayCounts:
     # All events and each watched one: in all, and on each platform that was seen.
     counts: dict[Subject, NDArray[np.int32]]
     newest: datetime | None
-    # By the name of the condition.
-    meeting: dict[str, NDArray[np.int32]] = field(default_factory=dict)
+    # By the name of the measure.
+    measured: dict[str, NDArray[np.int64]] = field(default_factory=dict)
 
     @property
     def start(self) -> datetime:
@@ -54,18 +57,26 @@ class DayCounts:
 
     def to_bytes(self) -> bytes:
         subjects = [(subject.event, subject.platform) for subject in self.counts]
-        header = [self.newest and to_micros(self.newest), subjects, list(self.meeting)]
-        rows = np.array([*self.counts.values(), *self.meeting.values()], "<i4")
-        return json.dumps(header).encode() + b"\n" + rows.tobytes()
+        header = [self.newest and to_micros(self.newest), subjects, list(self.measured)]
+        counts, measured = np.array(list(self.counts.values()), "<i4"), np.array(list(self.measured.values()), "<i8")
+        return json.dumps(header).encode() + b"\n" + counts.tobytes() + measured.tobytes()
 
     @classmethod
     def from_bytes(cls, day: date, stored: bytes) -> "DayCounts":
         header, _, cells = stored.partition(b"\n")
-        newest, subjects, conditions = json.loads(header)
-        rows = np.frombuffer(cells, "<i4").reshape(-1, BUCKETS)
-        counts = {_subject(event, platform): row for (event, platform), row in zip(subjects, rows, strict=False)}
-        meeting = dict(zip(conditions, rows[len(subjects) :], strict=True))
-        return cls(day, counts, from_micros(newest) if newest else None, meeting)
+        newest, subjects, measures = json.loads(header)
+        rows = np.frombuffer(cells, "<i4", len(subjects) * BUCKETS).reshape(-1, BUCKETS)
+        counts = {_subject(event, platform): row for (event, platform), row in zip(subjects, rows, strict=True)}
+        measured = dict(zip(measures, np.frombuffer(cells[rows.nbytes :], "<i8").reshape(-1, BUCKETS), strict=True))
+        return cls(day, counts, from_micros(newest) if newest else None, measured)
+
+
+def count_of(subject: Subject) -> Measure:
+    """The events of a subject that has one segment, whatever the letter case of its values."""
+    tests = [f"LOWER({dimension}) = LOWER({literal(value)})" for dimension, value in subject.where[0]]
+    tests += [f"event_name = {literal(subject.event)}"] * bool(subject.event)
+    sql = f"COUNTIF({' AND '.join(tests)})"
+    return Measure(sql, sql, Grain.BUCKET)
 
 
 def reach(day: date) -> Window:
@@ -73,24 +84,36 @@ def reach(day: date) -> Window:
     return Window(midnight(day, UTC) - EARLIEST, midnight(day, UTC) + LATEST)
 
 
-def counts_query(shards: Sequence[Shard], plan: CountPlan, now: datetime, filled: Iterable[datetime] = ()) -> Query:
+def filled_stamps(shards: Sequence[Shard], filled: Iterable[datetime]) -> set[int]:
+    """The timestamps, of the events that `fill` sent, that these tables can hold."""
     covered = Window(reach(min(s.day for s in shards)).start, reach(max(s.day for s in shards)).end)
-    stamps = {to_micros(moment) for moment in filled if moment in covered}
-    conditions = list(plan.conditions.values())
+    return {to_micros(moment) for moment in filled if moment in covered}
+
+
+def counts_query(
+    export: Export, shards: Sequence[Shard], plan: CountPlan, now: datetime, filled: Iterable[datetime] = ()
+) -> Query:
+    names = names_in(measure.sql for measure in plan.measures)
+    tables = [(shard, export.select_list(shard, names)) for shard in shards]
     return render(
-        "event_counts", shards=shards, watched=list(plan.events), conditions=conditions, now=now, filled=stamps
+        "event_counts",
+        tables=tables,
+        watched=list(plan.events),
+        measures=plan.measures,
+        now=now,
+        filled=filled_stamps(shards, filled),
     )
 
 
 def count_events(
-    warehouse: Warehouse, shards: Sequence[Shard], plan: CountPlan, now: datetime, filled: Iterable[datetime] = ()
+    export: Export, shards: Sequence[Shard], plan: CountPlan, now: datetime, filled: Iterable[datetime] = ()
 ) -> list[DayCounts]:
     """Count each table, in one query. `filled` holds the times of the events that `fill` sent, which are left out."""
     watched = [f"watched_{number}" for number in range(len(plan.events))]
-    meeting = [f"meeting_{number}" for number in range(len(plan.conditions))]
-    numbers = itemgetter("bucket", "events", *(watched + meeting))
+    measured = [f"measure_{number}" for number in range(len(plan.measures))]
+    numbers = itemgetter("bucket", "events", *(watched + measured))
     rows: list[defaultdict[str | None, list[tuple[int, ...]]]] = [defaultdict(list) for _ in shards]
-    for row in warehouse.query(counts_query(shards, plan, now, filled)):
+    for row in export.warehouse.query(counts_query(export, shards, plan, now, filled)):
         rows[row["shard"]][row["platform"]].append((row["newest"] or 0, *numbers(row)))
     return [_day_counts(shard, plan, own) for shard, own in zip(shards, rows, strict=True)]
 
@@ -103,7 +126,7 @@ def _day_counts(shard: Shard, plan: CountPlan, rows: Mapping[str | None, list[tu
     """`rows` is by platform. Each holds the newest time, the bucket, all events, then what the plan counts."""
     first, events = (reach(shard.day).start - EPOCH) // BUCKET, (None, *plan.events)
     counts = {Subject(event): np.zeros(BUCKETS, np.int32) for event in events}
-    meeting = {name: np.zeros(BUCKETS, np.int32) for name in plan.conditions}
+    measured = {measure.name: np.zeros(BUCKETS, np.int64) for measure in plan.measures}
     newest = strays = 0
     busiest = sorted(filter(None, rows), key=lambda platform: -len(rows[platform]))[:MAX_PLATFORMS]
     for platform, own in rows.items():
@@ -116,14 +139,14 @@ def _day_counts(shard: Shard, plan: CountPlan, rows: Mapping[str | None, list[tu
             counts[Subject(event)][buckets - first] += column
             if platform in busiest:
                 counts.setdefault(_subject(event, platform), np.zeros(BUCKETS, np.int32))[buckets - first] = column
-        for name, column in zip(meeting, columns[len(events) :], strict=True):
-            meeting[name][buckets - first] += column
+        for name, column in zip(measured, columns[len(events) :], strict=True):
+            measured[name][buckets - first] += column
     if strays > 10 * counts[TOTAL].sum() + STRAYS_EXCUSED:
         raise GapwatchError(
             f"Almost no event in {shard.table.name} is from that day.",
             "Name each table for its event_date, and keep event_timestamp in microseconds.",
         )
-    return DayCounts(shard.day, counts, from_micros(newest) if newest else None, meeting)
+    return DayCounts(shard.day, counts, from_micros(newest) if newest else None, measured)
 
 
 def platforms_of(days: Sequence[DayCounts]) -> list[str]:
@@ -145,12 +168,12 @@ def to_series(
     return [_joined(one, [(day, day.counts.get(one)) for day in days], window) for one in subjects]
 
 
-def meeting_series(days: Sequence[DayCounts], names: Iterable[str], window: Window) -> dict[str, Series]:
-    """The rows that meet each named condition."""
-    return {name: _joined(TOTAL, [(day, day.meeting[name]) for day in days], window) for name in names}
+def measured_series(days: Sequence[DayCounts], names: Iterable[str], window: Window) -> dict[str, Series]:
+    """The series of each named measure."""
+    return {name: _joined(TOTAL, [(day, day.measured[name]) for day in days], window) for name in names}
 
 
-def _joined(subject: Subject, days: Iterable[tuple[DayCounts, NDArray[np.int32] | None]], window: Window) -> Series:
+def _joined(subject: Subject, days: Iterable[tuple[DayCounts, NDArray[np.integer] | None]], window: Window) -> Series:
     sums = np.zeros((window.end - window.start) // BUCKET)
     for day, counts in days:
         offset = (day.start - window.start) // BUCKET

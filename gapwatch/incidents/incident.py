@@ -20,6 +20,8 @@ class Told:
     severity: Severity
     # How far it had been counted. A relapse that begins after that is news.
     counted_until: datetime
+    # The events of a usual day that its subject had. A subject that grows well beyond it is news.
+    size: float = 0.0
     # False while it is only a side effect of another condition, and has had no message of its own.
     has_own_message: bool = True
     # The start of a relapse that was told, and whose end has not been.
@@ -62,6 +64,7 @@ class Change(StrEnum):
     OPENED = "opened"
     WORSENED = "worsened"
     SPREAD = "spread"
+    LOCATED = "located"
     IMPROVED = "improved"
     RECLASSIFIED = "reclassified"
     REMINDER = "reminder"

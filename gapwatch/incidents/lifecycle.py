@@ -83,7 +83,8 @@ def _followed(known: Condition, unmatched: list[Finding], seen: Observation) -> 
 
 
 def _narrowness(finding: Finding) -> int:
-    return bool(finding.subject.event) + bool(finding.subject.where)
+    """A lost segment may be the very cause of a drop in an event or a platform, so it counts as narrowest."""
+    return bool(finding.subject.event) + bool(finding.subject.where) + 2 * bool(finding.key)
 
 
 def _place(finding: Finding, drafts: list[_Draft], seen: Observation) -> None:
@@ -140,6 +141,8 @@ def _conclude(draft: _Draft, seen: Observation, now: datetime) -> tuple[Incident
         change, about = Change.OPENED, [one for one in incident.findings if one.told.has_own_message]
     elif incident.verdict is not before.verdict:
         change, about = Change.RECLASSIFIED, (*about, *incident.going_on)
+    elif draft.new and not draft.worse and all(_locates(one, draft) for one in draft.new):
+        change = Change.LOCATED
     elif draft.new and not all(one.subject == TOTAL and not one.day for one in draft.new):
         change = Change.SPREAD
     elif about:
@@ -153,6 +156,12 @@ def _conclude(draft: _Draft, seen: Observation, now: datetime) -> tuple[Incident
         incident = _resolved(incident, now)
         transitions.append(Transition(Change.RESOLVED, now, incident, incident.findings, due_at=seen.at))
     return incident, transitions
+
+
+def _locates(finding: Finding, draft: _Draft) -> bool:
+    """Whether a new finding only says where a drop that has been told is confined to."""
+    told = (one for one in draft.conditions if one.told.has_own_message and one.identity != finding.identity)
+    return any(one.confined_to and one.confined_to == finding.subject.where for one in told)
 
 
 def _ordered(draft: _Draft) -> list[Condition]:

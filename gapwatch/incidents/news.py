@@ -16,6 +16,8 @@ OTHERS_MAY_FOLLOW = HOUR
 SIDE_EFFECTS_MAY_FOLLOW = 3 * HOUR
 # A side effect that has had this share of expected since its cause ended is over too.
 USUAL_ABOVE = 0.65
+# A loss that is found to take in this many times what was told of it is told again.
+GROWN_ABOVE = 1.5
 
 
 def as_condition(finding: Finding, seen: Observation, *, has_own_message: bool) -> Condition:
@@ -23,6 +25,7 @@ def as_condition(finding: Finding, seen: Observation, *, has_own_message: bool) 
         first_seen_at=seen.at,
         severity=finding.severity,
         counted_until=finding.counted_until or seen.until,
+        size=finding.usual_per_day,
         has_own_message=has_own_message,
     )
     return Condition(**vars(finding), told=told)
@@ -53,6 +56,9 @@ def worsening(condition: Condition, others: Sequence[Condition], seen: Observati
     told = condition.told
     relapse = next((one for one in condition.episodes[1:] if one.started_at >= told.counted_until), None)
     turned_critical = condition.severity is Severity.CRITICAL and told.severity is Severity.WARNING
+    if condition.key and told.has_own_message and condition.usual_per_day > GROWN_ABOVE * told.size > 0:
+        grown = replace(told, size=condition.usual_per_day, severity=min(told.severity, condition.severity))
+        return replace(condition, told=grown), condition
     if not relapse and (condition.ended_at or not turned_critical):
         return condition, None
 
@@ -77,7 +83,7 @@ def without_spent_side_effects(conditions: Sequence[Condition], seen: Observatio
     going_on = [one for one in conditions if not one.ended_at]
     ends = [one.ended_at for one in conditions if one.ended_at and one.told.has_own_message]
     if (
-        any(_told_episodes(one) or one.day for one in going_on)
+        any(_told_episodes(one) or one.day or one.key for one in going_on)
         or not ends
         or seen.until - max(ends) < OTHERS_MAY_FOLLOW
     ):

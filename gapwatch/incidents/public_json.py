@@ -4,6 +4,7 @@ from datetime import date
 from typing import Any
 
 from gapwatch.findings.finding import Finding
+from gapwatch.findings.kinds import kind_of
 from gapwatch.incidents.evidence import Step
 from gapwatch.incidents.incident import Incident, Notice, Transition
 
@@ -14,10 +15,10 @@ def _iso(moment: date | None) -> str | None:
 
 def finding_json(finding: Finding) -> dict[str, Any]:
     return {
-        "kind": finding.kind,
+        "kind": kind_of(finding).public_code(finding),
         "event": finding.subject.event,
         "platform": finding.subject.platform,
-        "where": [dict(segment) for segment in finding.subject.where],
+        "where": [dict(segment) for segment in finding.where],
         "severity": finding.severity,
         "started_at": _iso(finding.started_at),
         "ended_at": _iso(finding.ended_at),

@@ -41,7 +41,9 @@ class Replay:
         """
         total, wait = seen.stream.total, -(-lag // BUCKET) * BUCKET
         start, since = seen.last_looked or seen.since, seen.since
-        past = self.informed(replace(seen, at=start + wait, until=start, since=start, daily=None, reports=None))
+        past = self.informed(
+            replace(seen, at=start + wait, until=start, since=start, daily=None, reports=None, looks_at_once=False)
+        )
         while past.until + total.width < seen.until:
             progress("Replaying", total.index_of(past.until), total.index_of(seen.until))
             # The checks that are skipped are those that could find nothing new.
@@ -63,7 +65,8 @@ class Replay:
         """The observation, with what has ended so far, and a detector that allows for the lasting falls."""
         ended = tuple(one for incident in self.incidents.values() for one in incident.findings if one.ended_at)
         tuning = replace(seen.stream.tuning, lasting_falls=self._lasting_falls())
-        return replace(seen, earlier=ended, stream=seen.stream.retuned(tuning))
+        going_on = tuple(one for incident in self.open for one in incident.going_on)
+        return replace(seen, earlier=ended, going_on=going_on, stream=seen.stream.retuned(tuning))
 
     def _lasting_falls(self) -> tuple[Falls, ...]:
         falls = (

@@ -37,7 +37,7 @@ def story(transition: Transition, telling: Telling) -> str:
 
 def lead(transition: Transition) -> Finding:
     """The finding or relapse that a transition's first line is about."""
-    if transition.findings and transition.change in (Change.OPENED, Change.SPREAD, Change.WORSENED):
+    if transition.findings and transition.change in (Change.OPENED, Change.SPREAD, Change.WORSENED, Change.LOCATED):
         return min(transition.findings, key=lambda finding: finding.ended_at is not None)
     return transition.incident.current[0]
 

@@ -108,6 +108,7 @@ def _change(transition: Transition) -> str:
         Change.OPENED: "Alert raised",
         Change.WORSENED: "It got worse",
         Change.SPREAD: "It spread",
+        Change.LOCATED: "It was located",
         Change.IMPROVED: "A part recovered, leaving",
         Change.RECLASSIFIED: f"Now judged a {kinds.words(Telling(transition.incident, transition.at)).kind_name}",
         Change.REMINDER: "Still open",

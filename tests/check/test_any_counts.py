@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gapwatch.core.measure import Grain, Measure
 from gapwatch.core.series import BUCKET, Series
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window, floor, parse_zone
@@ -59,7 +60,14 @@ def test_the_export_queries_are_valid_and_agree_with_zetasql(tmp_path):
     shards = export.listing.shards(export.listing.days)
     for events in (["purchase", "o'clock"], []):
         counted = assert_same_rows(
-            counts_query(shards, CountPlan(events, {"old": "event_timestamp < 5"}), NOW, [filled]), warehouse
+            counts_query(
+                export,
+                shards,
+                CountPlan(events, [Measure("known", "COUNTIF(country IS NOT NULL)", Grain.BUCKET)]),
+                NOW,
+                [filled],
+            ),
+            warehouse,
         )
         assert sum(row["events"] for row in counted) == len(rows) - 1
     assert len(assert_same_rows(event_names_query(export, shards), warehouse)) == 4

@@ -7,9 +7,10 @@ from gapwatch.core.time import DAY, HOUR, MINUTE, Window
 from tests.fakes.shop import NOW, outage
 
 
-def tables_read(bigquery):
-    """By each query since the last call."""
-    read = [sorted(re.findall(r"\.events_(\w+)`", job.sql)) for job in bigquery.queries]
+def tables_read(bigquery, template="event_counts"):
+    """By each query of one kind since the last call."""
+    jobs = [job for job in bigquery.queries if template in job.request["labels"].values()]
+    read = [sorted(re.findall(r"\.events_(\w+)`", job.sql)) for job in jobs]
     bigquery.queries.clear()
     return read
 
@@ -20,9 +21,10 @@ def test_the_first_run_takes_a_few_queries_and_a_warm_one_reads_one_table(watch,
     shop.check()
     assert not any("event_params" in job.sql for job in bigquery.queries)
     assert all(job.request["labels"] and job.request["maximumBytesBilled"] for job in bigquery.queries)
-    assert len(tables_read(bigquery)) <= 4
+    assert len(bigquery.queries) <= 6
+    bigquery.queries.clear()
     result = shop.check(NOW + 5 * MINUTE)
-    assert result["bytes_processed"] == bigquery.queries[0].bytes_processed > 0
+    assert [result["bytes_processed"]] == [job.bytes_processed for job in bigquery.queries] != [0]
     assert tables_read(bigquery) == [["intraday_20260915"]]
 
 

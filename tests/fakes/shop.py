@@ -19,5 +19,5 @@ def make_shop(folder, now=NOW, *, days=15, zone="America/New_York", traffic=None
 
 
 def outage(start, end=None, **what):
-    """`what` is `event`, `platform` and `kept`."""
+    """`what` is `event`, `platform`, `where` and `kept`."""
     return Fault(Window(start, end or start + timedelta(days=365)), **what)

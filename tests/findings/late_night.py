@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, time
 
+from gapwatch.core.measure import Grain, Measure
 from gapwatch.core.subject import Subject
 from gapwatch.core.time import HOUR, floor
 from gapwatch.core.verdict import Severity, Verdict
@@ -12,8 +13,11 @@ from gapwatch.findings.kind import FindingKind, FollowUp, Judgement, Words
 class LateNight(FindingKind):
     code = test = group = "late_night"
     verdict = Verdict.COLLECTION
-    conditions = {"views": "event_name = 'view_item'"}  # noqa: RUF012
-    asks_realtime = False
+    measures = (Measure("views", "COUNTIF(event_name = 'view_item')", Grain.BUCKET),)
+    is_in_stream = False
+
+    def public_code(self, finding):
+        return self.code
 
     def find(self, seen):
         local = seen.until.astimezone(seen.stream.zone)
@@ -23,7 +27,7 @@ class LateNight(FindingKind):
             yield self.follow(self.finding(severity=Severity.WARNING, **values), seen)
 
     def follow(self, finding, seen):
-        views, end = seen.meeting["views"], finding.started_at + 3 * HOUR
+        views, end = seen.measured["views"], finding.started_at + 3 * HOUR
         observed = views.counts[views.index_of(finding.started_at) : views.index_of(min(seen.until, end))].sum()
         return replace(finding, observed=int(observed), ended_at=end if seen.until >= end else None)
 

@@ -22,6 +22,7 @@ from gapwatch.incidents.replay import Replay
 
 USUAL_LENGTH = 90 * DAY
 LONGEST = 731 * DAY
+LEAD_IN = 2 * DAY
 DAILY_ONLY = (
     "This export has daily tables only. The times are those that streaming would give; "
     "without it, each alert comes with its day's table."
@@ -94,6 +95,7 @@ def backtest_entry(
     from gapwatch.check.history import load_history
     from gapwatch.check.lags import lags_of
     from gapwatch.check.previous_state import cache_source, previous_state
+    from gapwatch.check.segments import with_segments
     from gapwatch.ga4.connect import moment_of
     from gapwatch.state.cache import open_cache
     from gapwatch.state.store import read_store
@@ -121,6 +123,10 @@ def backtest_entry(
     # The times are those that streaming would give, even to an export that is daily only.
     seen = replace(seen, stream=seen.stream.retuned(replace(seen.stream.tuning, stale_after=entry.stale_after)))
     window = _window(seen.stream, first or last_check - USUAL_LENGTH, last, last_check)
+    if isinstance(entry, Property) and entry.read_dimensions:
+        # A loss that began a little before the window is known by then, and is no alert in it.
+        recent = replace(seen, since=max(window.start - LEAD_IN, seen.since))
+        seen = replace(with_segments(recent, entry, history, memo, previous.filled, now, progress), since=seen.since)
     notes = (DAILY_ONLY,) if history.daily and not history.daily.is_streaming else ()
     return _backtest(seen, window, lag, notes, progress)
 

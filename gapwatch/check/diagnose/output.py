@@ -1,7 +1,7 @@
 """`diagnose` on a terminal: the verdict first, then the evidence, then what to do."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
 from rich.table import Table
@@ -15,9 +15,10 @@ from gapwatch.config.root import Config
 from gapwatch.core import output, terminal
 from gapwatch.core.charts.blocks import terminal_chart
 from gapwatch.core.series import Trace
-from gapwatch.core.subject import TOTAL
+from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.text import local_time, printable
 from gapwatch.core.verdict import Verdict
+from gapwatch.detect.segments.comparison import Compared
 from gapwatch.findings import kinds, reports_empty
 from gapwatch.findings.case import Telling
 from gapwatch.incidents.evidence import Outcome
@@ -40,7 +41,10 @@ ENOUGH_FOR_A_SHARE = 10
 def document(results: Sequence[Diagnosis]) -> dict[str, object]:
     return {
         "at": min(one.assessment.at for one in results).replace(microsecond=0),
-        "properties": [assessment_json(one.assessment) | {"last_hour": _last_hour_json(one)} for one in results],
+        "properties": [
+            assessment_json(one.assessment) | {"last_hour": _last_hour_json(one), "segments": _segments_json(one)}
+            for one in results
+        ],
     }
 
 
@@ -54,6 +58,19 @@ def _last_hour_json(result: Diagnosis) -> list[dict[str, object]]:
             "expected": round(trace.expected_total, 1),
         }
         for trace in result.last_hour
+    ]
+
+
+def _segments_json(result: Diagnosis) -> list[dict[str, object]]:
+    return [
+        {
+            "where": dict(one.segment),
+            "share_before": round(one.share_before, 3),
+            "share_after": round(one.share_after, 3),
+            "usual_visits": round(one.usual, 1),
+            "visits": one.seen,
+        }
+        for one in result.segments
     ]
 
 
@@ -85,10 +102,11 @@ def print_diagnosis(config: Config, result: Diagnosis) -> None:
     zone = case.zone.info
     say(f"As of {local_time(case.at, zone)}. The zone is {zone}, {case.zone.source}.\n", "dim")
 
-    title = f"All {'events' if case.is_ga4 else 'rows'}"
-    output.draw(_steps(case), "", terminal_chart(result.chart, zone, title, width), "", width=width)
-    if result.last_hour:
-        output.draw(_last_hour(result.last_hour, zone), "", width=width)
+    output.draw(
+        _steps(case), "", terminal_chart(result.chart, zone, _title(result.chart, case), width), "", width=width
+    )
+    for table in _tables(result, tellings, zone):
+        output.draw(table, "", width=width)
     for incident in result.missed:
         say(f"Note: since the last check there was a loss that is now over: {kinds.headline(telling(incident))}.")
     for remark in case.remarks:
@@ -107,6 +125,13 @@ def _step_with_no_finding(case: Assessment) -> str:
     return f"Run `gapwatch doctor {shlex.quote(case.name)}`."
 
 
+def _title(chart: Trace, case: Assessment) -> str:
+    subject = chart.subject
+    if subject == TOTAL:
+        return "All events" if case.is_ga4 else "All rows"
+    return subject.name("events" if subject.event or subject.platform else "Events")
+
+
 def _steps(case: Assessment) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
@@ -115,6 +140,28 @@ def _steps(case: Assessment) -> Table:
     for number, step in enumerate(case.evidence.steps, 1):
         name = f"{number}. {step.mode.capitalize()}" if case.is_ga4 else "Rows"
         table.add_row(name, OUTCOMES[step.outcome], Text(printable(" ".join(step.evidence))))
+    return table
+
+
+def _tables(result: Diagnosis, tellings: Sequence[Telling], zone: tzinfo) -> Iterator[Table]:
+    if result.segments:
+        yield _segments(result.segments, tellings[0])
+    if result.last_hour:
+        yield _last_hour(result.last_hour, zone)
+
+
+def _segments(compared: Sequence[Compared], telling: Telling) -> Table:
+    lead = telling.case.current[0]
+    heading = (
+        f"Visits {f'with {lead.subject.event} ' if lead.subject.event else ''}{telling.span(lead.started_at, None)}"
+    )
+    table = Table(box=None, pad_edge=False)
+    table.add_column(Text(printable(heading)), overflow="fold")
+    for name in ("Seen", "Usual", "Share before", "Share after"):
+        table.add_column(name, justify="right", no_wrap=True)
+    for one in compared:
+        figures = f"{one.seen:,}", f"{one.usual:,.0f}", f"{one.share_before:.0%}", f"{one.share_after:.0%}"
+        table.add_row(Text(printable(Subject(where=(one.segment,)).place)), *figures)
     return table
 
 

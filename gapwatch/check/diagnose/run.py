@@ -17,7 +17,10 @@ from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window
 from gapwatch.core.verdict import Verdict
+from gapwatch.detect.segments.comparison import Compared, before_and_after
 from gapwatch.detect.stream import HISTORY
+from gapwatch.findings.kinds import kind_of
+from gapwatch.findings.missing_events.base import MissingEvents
 from gapwatch.ga4.connect import moment_of
 from gapwatch.incidents.evidence import Outcome, Step
 from gapwatch.incidents.incident import Incident
@@ -32,7 +35,7 @@ class Diagnosis:
     """An assessment, with the counts to show beside it."""
 
     assessment: Assessment
-    # The last 24 hours, or for a table of dates its last days.
+    # The series that broke, or else the total: its last 24 hours, or for a table of dates its last days.
     chart: Trace | None = None
     # The last full hour of all events, and of each watched event and platform.
     last_hour: tuple[Trace, ...] = ()
@@ -40,6 +43,8 @@ class Diagnosis:
     saved: frozenset[str] = frozenset()
     # What has come and gone since the last check.
     missed: tuple[Incident, ...] = ()
+    # The segments since the first finding began.
+    segments: tuple[Compared, ...] = ()
 
 
 def diagnose(
@@ -62,7 +67,9 @@ def diagnose(
                 raise UsageError(f"--at {at} is in the future.", "Leave it out to ask about now.")
             memo = Memo(cache.load(cache_source(entry)))
             own_progress = progress if len(entries) == 1 else unreported
-            assessed = assess(config, entry, now, previous[entry.name], memo, min(moment, now), own_progress)
+            assessed = assess(
+                config, entry, now, previous[entry.name], memo, min(moment, now), own_progress, thorough=True
+            )
             cache.save(cache_source(entry), memo.changed)
             return _diagnosis(assessed, previous[entry.name], reports_empty)
 
@@ -80,7 +87,12 @@ def _diagnosis(assessed: Assessed, previous: PreviousState, reports_empty: bool)
     if reports_empty and assessment.is_ga4:
         assessment = _on_users_word(assessment)
     width = stream.series[TOTAL].width
-    chart = stream.trace(TOTAL, Window(until - max(DAY, DAYS_CHARTED * width), until))
+    charted = Window(until - max(DAY, DAYS_CHARTED * width), until)
+    lead = assessment.incidents[0].current[0] if assessment.incidents else None
+    chart = (lead and kind_of(lead).chart(lead, assessed.seen, charted)) or stream.trace(TOTAL, charted)
+    watch, segments = assessed.seen.segments, []
+    if watch and lead and lead.group == MissingEvents.group and not lead.ended_at:
+        segments = before_and_after(watch, lead, lead.where, until)
     local = until.astimezone(stream.zone)
     hour_end = until - local.minute * MINUTE
     last_hour = (stream.trace(subject, Window(hour_end - HOUR, hour_end)) for subject in stream.watched)
@@ -88,7 +100,9 @@ def _diagnosis(assessed: Assessed, previous: PreviousState, reports_empty: bool)
     missed = (
         one for one in assessed.replay.incidents.values() if one.id not in known and one not in assessment.incidents
     )
-    return Diagnosis(assessment, chart, tuple(last_hour) if assessment.is_ga4 else (), known, tuple(missed))
+    return Diagnosis(
+        assessment, chart, tuple(last_hour) if assessment.is_ga4 else (), known, tuple(missed), tuple(segments)
+    )
 
 
 def _on_users_word(assessment: Assessment) -> Assessment:

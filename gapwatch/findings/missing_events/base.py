@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -17,6 +17,7 @@ from gapwatch.findings.case import Case, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import C, FindingKind, Judgement, Words
 from gapwatch.findings.missing_events import settlement, words
+from gapwatch.findings.missing_events.where import cause_among
 from gapwatch.findings.observation import Observation
 
 # What is left of a series is as usual above this share, or within this many standard deviations.
@@ -30,12 +31,11 @@ class MissingEvents(FindingKind):
 
     group = "missing_events"
     verdict = Verdict.COLLECTION
-    asks_realtime = True
+    is_in_stream = True
+    measures = ()
 
-    @property
-    def conditions(self) -> Mapping[str, str]:
-        # The total, the watched events and the platforms are always counted.
-        return {}
+    def public_code(self, finding: Finding) -> str:
+        return self.code
 
     @abstractmethod
     def drops(self, seen: Observation) -> Iterable[Finding]:
@@ -60,7 +60,7 @@ class MissingEvents(FindingKind):
                     yield rest
 
     def follow(self, finding: Finding, seen: Observation) -> Finding:
-        return updated(finding, seen.stream.follow(finding, seen.until))
+        return _located(updated(finding, seen.stream.follow(finding, seen.until)), seen)
 
     def next_change(self, followed: Sequence[Finding], seen: Observation) -> datetime | None:
         return seen.stream.next_change(seen.until, followed)
@@ -76,6 +76,9 @@ class MissingEvents(FindingKind):
 
     def explanation(self, finding: Finding, told: Sequence[Finding], seen: Observation) -> Finding | None:
         drops = [one for one in told if one.group == self.group and one.overlaps(finding)]
+        if segment := cause_among(drops, finding):
+            return segment
+        drops = [one for one in drops if one.subject in seen.stream.series]
         for wider in drops:
             began_with_it = abs(wider.started_at - finding.started_at) <= TOGETHER
             is_as_bad = wider.severity is Severity.CRITICAL or finding.severity is Severity.WARNING
@@ -84,14 +87,12 @@ class MissingEvents(FindingKind):
         # The total dips when a part of it dies, and an event when its main platform does.
         parts = [one for one in drops if not one.subject.contains(finding.subject)]
         rest = parts and seen.stream.rest(finding, [one.subject for one in parts], seen.until)
-        if not rest or _is_short(*rest):
+        if not (rest and _is_put_down_to_the_parts(finding, *rest)):
             return None
-        # Where little is left to compare, the parts must still account for most of the shortfall.
-        largest = max(parts, key=lambda one: (1 - one.share) * one.usual_per_day)
-        return largest if rest[1] - rest[0] < (finding.expected - finding.observed) * USUAL_ABOVE else None
+        return max(parts, key=lambda one: (1 - one.share) * one.usual_per_day)
 
     def events_lost(self, findings: Sequence[Finding]) -> int:
-        """The total, the events and the platforms are three views of the same hits, so the largest view counts."""
+        """The total, the events and each dimension are views of the same hits, so the largest view counts."""
         by_test: Counter[tuple[str, Subject]] = Counter()
         for finding in findings:
             by_test[finding.test, finding.subject] += max(round(finding.expected - finding.observed), 0)
@@ -99,9 +100,9 @@ class MissingEvents(FindingKind):
         lost: Counter[Subject] = Counter()
         for (_, subject), count in by_test.items():
             lost[subject] = max(lost[subject], count)
-        views: Counter[tuple[bool, bool]] = Counter()
+        views: Counter[tuple[object, ...]] = Counter()
         for subject, count in lost.items():
-            views[bool(subject.event), bool(subject.where)] += count
+            views[bool(subject.event), *(dimension for dimension, _ in sum(subject.where[:1], ()))] += count
         return max(views.values(), default=0)
 
     def settle(self, before: Case, case: C, seen: Observation) -> C:
@@ -128,12 +129,42 @@ class MissingEvents(FindingKind):
         """A drop as a finding of this kind."""
         if not seen.is_live:
             details["is_in_daily_table"] = True
-        return self.finding(**vars(drop), severity=_severity(drop), details=details)
+        return _located(self.finding(**vars(drop), severity=_severity(drop), details=details), seen)
 
 
 def updated(finding: Finding, drop: Deviation) -> Finding:
     """A finding with a drop's latest figures."""
     return finding if drop is finding else finding.with_values_of(drop, severity=_severity(drop))
+
+
+def _located(finding: Finding, seen: Observation) -> Finding:
+    """A drop, with the segments that it is confined to, or with the word that all of them fell alike."""
+    losses = seen.segment_losses
+    if cause := cause_among(losses.all, finding.episodes[-1]):
+        details = {"fell_alike": False, "continents": cause.details["continents"]}
+        return replace(finding, confined_to=cause.subject.where, details=finding.details | details)
+    if finding.relapses and not finding.relapses[-1].ended_at:
+        # It has fallen further than its segments can account for.
+        finding = replace(finding, confined_to=())
+    if not finding.subject.where:
+        platforms = [one for one in (*seen.drops, *seen.going_on) if one.subject.platform and one.overlaps(finding)]
+        subjects = list(
+            dict.fromkeys(one.subject for one in platforms if not one.subject.event and one.share < CRITICAL_BELOW)
+        )
+        rest = subjects and seen.stream.rest(finding, subjects, seen.until)
+        if rest and _is_put_down_to_the_parts(finding, *rest):
+            return replace(finding, confined_to=tuple(segment for one in subjects for segment in one.where))
+    if seen.segments and losses.until and finding.observed and not (finding.where or finding.ended_at):
+        return replace(
+            finding, details=finding.details | {"fell_alike": seen.segments.fell_alike(finding, losses.until)}
+        )
+    return finding
+
+
+def _is_put_down_to_the_parts(drop: Deviation, rest_observed: float, rest_due: float) -> bool:
+    """The rest must be as usual; and where little is left to compare, the parts must be most of the shortfall."""
+    is_mostly_theirs = rest_due - rest_observed < (drop.expected - drop.observed) * USUAL_ABOVE
+    return is_mostly_theirs and not _is_short(rest_observed, rest_due)
 
 
 def _severity(drop: Deviation) -> Severity:

@@ -9,6 +9,7 @@ from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FollowUp, Words
 from gapwatch.findings.missing_events import client_words
 from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_stalled, leading_subjects
+from gapwatch.findings.missing_events.where import advice
 
 MOST_SUBJECTS = 3
 
@@ -35,7 +36,8 @@ def figures(finding: Finding, telling: Telling, measure: str) -> str:
     # A daily export, or an old check, knows nothing of the hours since.
     if not until and finding.counted_until and telling.now - finding.counted_until > 2 * HOUR:
         until = finding.counted_until
-    return f"{finding.observed:,} {name} {telling.span(finding.started_at, until)}; {measure}."
+    alike = " Every segment fell alike." if finding.details.get("fell_alike") else ""
+    return f"{finding.observed:,} {name} {telling.span(finding.started_at, until)}; {measure}.{alike}"
 
 
 def of_case(telling: Telling) -> Words:
@@ -125,7 +127,8 @@ def _next_step(telling: Telling) -> str:
     if is_stalled(case):
         return "Check GA4's BigQuery link and the project's billing, then wait. Do not backfill."
     orders = f" Missed orders: {telling.command('reconcile')}" if "reconcile" in telling.commands else ""
-    return f"{'Check' if case.orders else 'Check the site, then'} the latest tag, consent or code change.{orders}"
+    anywhere = f"{'Check' if case.orders else 'Check the site, then'} the latest tag, consent or code change."
+    return f"{advice(case) or anywhere}{orders}"
 
 
 def _step_afterwards(telling: Telling) -> str:

@@ -8,6 +8,7 @@ from gapwatch.check.assess import observation_of
 from gapwatch.check.history import History, count_plan, load_history
 from gapwatch.check.lags import lags_of
 from gapwatch.check.previous_state import PreviousState
+from gapwatch.check.segments import segment_reader
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import GapwatchError
@@ -17,6 +18,7 @@ from gapwatch.core.text import counted, length, size
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window
 from gapwatch.detect.daily_tables import NEAR_THE_LIMIT, DailyTables
 from gapwatch.detect.stream import ENOUGH_HISTORY, HISTORY, Stream
+from gapwatch.findings.segment_losses import look_period
 from gapwatch.ga4.api import Analytics
 from gapwatch.ga4.connect import open_export, open_table
 from gapwatch.ga4.counts import counts_query
@@ -26,8 +28,8 @@ from gapwatch.warehouse import pricing
 QUICK_ALERT = HOUR
 SCHEDULE = 5 * MINUTE
 MONTH = 30 * DAY
-# A daily table is read when it comes and after each of three rewrites, and its intraday twin for an hour past midnight.
-WHOLE_READS_A_DAY = 4 + HOUR // SCHEDULE
+# A daily table is read when it comes and after each of three rewrites.
+DAILY_TABLE_READS = 4
 
 
 def tests(
@@ -110,13 +112,22 @@ def _cost(config: Config, entry: Property | WatchedTable, history: History, now:
     assert history.daily
     export = open_export(config, entry)
     by_size = sorted(history.daily.events, key=history.daily.events.__getitem__)
-    query = counts_query(export.listing.shards([by_size[len(by_size) // 2]]), count_plan(entry), now)
-    day_bytes = export.warehouse.dry_run(query).bytes_processed
-    checks = DAY // SCHEDULE if history.is_live else 0
-    # Today's table grows through the day.
-    a_day = sum(pricing.bytes_billed(day_bytes * (run + 1) // checks, 1) for run in range(checks))
-    a_day += (WHOLE_READS_A_DAY if history.is_live else 4) * pricing.bytes_billed(day_bytes, 1)
+    shards = export.listing.shards([by_size[len(by_size) // 2]])
+    reads = [(counts_query(export, shards, count_plan(entry), now), SCHEDULE)]
+    if entry.read_dimensions:
+        reads.append((segment_reader(entry, now).query(export, shards), look_period(history.total, history.total.end)))
+    a_day = sum(
+        _billed_in_a_day(export.warehouse.dry_run(query).bytes_processed, every if history.is_live else None)
+        for query, every in reads
+    )
     return _monthly("About", a_day * MONTH.days)
+
+
+def _billed_in_a_day(day_bytes: int, every: timedelta | None) -> int:
+    """Today's table grows through the day, and is still read for an hour past midnight."""
+    runs, late_runs = (DAY // every, HOUR // every) if every else (0, 0)
+    growing = sum(pricing.bytes_billed(day_bytes * (run + 1) // runs, 1) for run in range(runs))
+    return growing + (DAILY_TABLE_READS + late_runs) * pricing.bytes_billed(day_bytes, 1)
 
 
 def _monthly(roughly: str, billed: int) -> str:

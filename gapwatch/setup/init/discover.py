@@ -46,7 +46,7 @@ def examine(config: Config, entry: Property, now: datetime) -> FoundExport:
     zone = find_zone(
         config,
         entry,
-        lambda: export.read(sampled, lambda s: count_events(export.warehouse, s, CountPlan(), now)),
+        lambda: export.read(sampled, lambda s: count_events(export, s, CountPlan(), now)),
         Memo(),
         now,
     )

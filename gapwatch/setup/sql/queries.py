@@ -4,7 +4,10 @@ A function here returns None where its query does not apply to the entry.
 """
 
 from gapwatch.check.history import count_plan
+from gapwatch.check.segments import segment_reader
+from gapwatch.core.subject import DIMENSIONS
 from gapwatch.core.time import DAY, Window
+from gapwatch.ga4.columns import names_in
 from gapwatch.ga4.connect import open_table
 from gapwatch.ga4.counts import counts_query
 from gapwatch.ga4.discover import DAYS_SAMPLED, event_names_query
@@ -23,11 +26,12 @@ from gapwatch.warehouse.protocol import Query
 from gapwatch.warehouse.templates import render
 
 HISTORY_DAYS = 7
+HOURS_COMPARED = 3
 EXAMPLE_CLIENT_ID = "1234567890.1234567890"
 
 
 def _event_counts(target: Target) -> Query:
-    return counts_query(target.shards(), count_plan(target.entry), target.now)
+    return counts_query(target.export, target.shards(), count_plan(target.entry), target.now)
 
 
 def _table_counts(target: TableTarget) -> RoutedQuery:
@@ -39,14 +43,33 @@ def _event_names(target: Target) -> Query:
     return event_names_query(target.export, target.shards(DAYS_SAMPLED))
 
 
-def _hourly(name: str, target: Target) -> Query:
-    """A query of the last day's volume, hour by hour.
-
-    An export with no stream has nothing to say after its newest day, so the hours end there.
-    """
+def _at_the_newest(target: Target) -> Target:
+    """An export with no stream has nothing to say after its newest day, so the hours end there."""
     listing = target.export.listing
-    if not listing.intraday:
-        target = target.at(min(target.now, Window.of_day(listing.days[-1], target.zone).end))
+    return target if listing.intraday else target.at(min(target.now, Window.of_day(listing.days[-1], target.zone).end))
+
+
+def _segment_counts(target: Target) -> Query:
+    return segment_reader(target.entry, target.now).query(target.export, target.shards())
+
+
+def _segment_shares(target: Target) -> Query:
+    target = _at_the_newest(target)
+    names = names_in(["user_pseudo_id", *DIMENSIONS])
+    tables = [(shard, target.export.select_list(shard, names)) for shard in target.shards(HISTORY_DAYS + 2)]
+    return render(
+        "segment_shares",
+        tables=tables,
+        dimensions=DIMENSIONS,
+        until=target.now,
+        hours=HOURS_COMPARED,
+        days=HISTORY_DAYS,
+    )
+
+
+def _hourly(name: str, target: Target) -> Query:
+    """A query of the last day's volume, hour by hour."""
+    target = _at_the_newest(target)
     days_judged = (target.today - target.at(target.now - DAY).today).days + 1
     shards = target.shards(days_judged + HISTORY_DAYS)
     return render(name, shards=shards, zone=target.zone, until=target.now, watched=target.entry.watched_events)
@@ -146,6 +169,8 @@ PROPERTY_QUERIES: dict[str, Builder] = {
     "realtime_scheduled": _realtime_scheduled,
     "recovered_hit_keys": _recovered_hit_keys,
     "recovered_purchases": _recovered_purchases,
+    "segment_counts": _segment_counts,
+    "segment_shares": _segment_shares,
     "session_campaigns": _session_campaigns,
     "sgtm_requests": _sgtm_requests,
     "united_purchases": _united_purchases,

@@ -16,6 +16,8 @@ SCHEMA = (
     "CREATE TABLE entries (name TEXT PRIMARY KEY, data TEXT, record TEXT NOT NULL)",
     # A silence holds back only what is raised after it was added.
     "ALTER TABLE silences ADD COLUMN added_at INTEGER NOT NULL DEFAULT 0",
+    # As JSON, the dimensions and values of the segment that it is for.
+    "ALTER TABLE silences ADD COLUMN segment TEXT NOT NULL DEFAULT '{}'",
     # As JSON, the positions of the transition's findings that this item stands for. NULL: all of them.
     "ALTER TABLE outbox ADD COLUMN part TEXT",
     # What a silence held back of an incident that has closed was never going to be sent.

@@ -27,8 +27,8 @@ def test_a_sound_set_up_passes_states_its_cost_and_changes_nothing(doctor, tmp_p
     found = doctor(SHOP)
     assert found["exports"] == "ok: Streaming and daily."
     assert found["history"] == "ok: 15 days read."
-    # 304 queries a day, each at the minimum of 10 MiB.
-    assert found["cost"].startswith("ok: About 89.1 GiB a month at a check every 5 min: $0.54")
+    # 304 counts and 54 breakdowns a day, each at the minimum of 10 MiB.
+    assert found["cost"].startswith("ok: About 104.9 GiB a month at a check every 5 min: $0.64")
     assert found["Slack"].startswith("warn")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bigquery", "gapwatch.yaml"]
 
