@@ -1,6 +1,6 @@
 """What a month of checks bills, for a property with 1M events a day, beside the usual scheduled query.
 
-    python -m benchmarks.cost [--every MINUTES ...]
+    python -m benchmarks.cost [--every MINUTES ...] [--incident]
 
 A whole day of checks runs against the BigQuery fake, which bills the columns read by BigQuery's rules.
 """
@@ -10,21 +10,24 @@ import os
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 os.environ["NO_GCE_CHECK"] = "true"
 
 import time_machine
 
 from benchmarks.case import write_config
+from benchmarks.real_sized import RealSizedShop
 from gapwatch.check.run import check
 from gapwatch.config.load import load
 from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.demo.traffic import Traffic
 from gapwatch.detect.stream import HISTORY
 from gapwatch.ga4.connect import open_export
 from gapwatch.warehouse import pricing
 from gapwatch.warehouse.protocol import Query
 from tests.fakes.bigquery import FakeBigQuery
-from tests.fakes.shop import NOW, make_shop
+from tests.fakes.shop import NOW, outage
 
 DATASET = "shop.analytics_1"
 GIB = 2**30
@@ -42,10 +45,11 @@ def usual_queries(export) -> list[Query]:
     return [scan("event_timestamp", tables), by_event, by_event, by_event, scan("event_timestamp", tables[-1:])]
 
 
-def measure(folder: Path, every: timedelta) -> tuple[int, float, float]:
+def measure(folder: Path, every: timedelta, *, in_incident: bool) -> tuple[int, float, float]:
     """Bytes billed: gapwatch's first run, its month, and the usual query's month."""
-    traffic = {"events_per_day": 1_000_000}
-    shop = make_shop(folder / "export", days=HISTORY.days + 1, traffic=traffic)
+    zone = ZoneInfo("America/New_York")
+    faults = [outage(NOW - 3 * HOUR, where={"browser": "Safari"}), outage(NOW + HOUR, event="purchase")] * in_incident
+    shop = RealSizedShop(folder / "export", Traffic(zone, 1_000_000), NOW.date() - HISTORY - DAY, faults)
     with FakeBigQuery(folder / "bigquery") as bigquery:
         bigquery.dataset(DATASET, shop.folder)
         entry = {"name": "shop", "dataset": DATASET, "timezone": str(shop.traffic.zone)}
@@ -59,7 +63,7 @@ def measure(folder: Path, every: timedelta) -> tuple[int, float, float]:
                 for path in sorted(shop.folder.glob("events_2*"))[-3:]:
                     os.utime(path, (now.timestamp(),) * 2)
             with time_machine.travel(now):
-                assert not check(config, config.properties, now, print).failed
+                assert not check(config, config.properties, now, lambda message: None).failed
             first_run = first_run or bigquery.bytes_billed
             if run and run * every % (2 * HOUR) == timedelta():
                 export = open_export(config, config.properties[0])
@@ -71,10 +75,12 @@ def measure(folder: Path, every: timedelta) -> tuple[int, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", nargs="+", type=int, default=[15, 5], metavar="MINUTES")
+    parser.add_argument("--incident", action="store_true", help="Safari and purchases are lost all day.")
+    options = parser.parse_args()
     print("| Schedule | First run | gapwatch, a month | The usual query, a month | Ratio |\n|---|--:|--:|--:|--:|")
-    for minutes in parser.parse_args().every:
+    for minutes in options.every:
         with tempfile.TemporaryDirectory() as folder:
-            first_run, ours, usual = measure(Path(folder), minutes * MINUTE)
+            first_run, ours, usual = measure(Path(folder), minutes * MINUTE, in_incident=options.incident)
         months = (f"{billed / GIB:,.1f} GiB (${pricing.cost_usd(billed):.2f})" for billed in (ours, usual))
         print(
             f"| {minutes} min | {first_run / GIB:.1f} GiB | {' | '.join(months)} | 1/{usual / ours:.0f} |", flush=True

@@ -60,7 +60,8 @@ def set_up_scenario(folder: Path, now: datetime) -> Scenario:
     today = now.astimezone(ZONE).date()
     outage = Window(_moment(today, 6, "14:00"), _moment(today, 6, "17:30"))
     blocked = Fault(Window(now - 99 * DAY, now), event="purchase", kept=TRACKED_SHARE)
-    shop = Shop(folder / "export", Traffic(ZONE, 30_000), today - 34 * DAY, [blocked, Fault(outage)])
+    safari = Fault(Window(_moment(today, 3, "13:00"), _moment(today, 3, "15:30")), where={"browser": "Safari"})
+    shop = Shop(folder / "export", Traffic(ZONE, 30_000), today - 34 * DAY, [blocked, Fault(outage), safari])
     try:
         _clear(folder)
         (folder / "gapwatch.yaml").write_text(CONFIG)

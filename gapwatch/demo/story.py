@@ -59,6 +59,7 @@ class Story:
         incident_id = self._collection()
         self._revenue(incident_id)
         self._processing()
+        self._one_browser()
         self._reporting()
         self._everyday()
         self._afterwards()
@@ -97,6 +98,11 @@ class Story:
         self._check(self.stage.at(4, "23:30"))
         self.stage.shop.held.clear()
         self._check(self.stage.at(3, "09:00"))
+
+    def _one_browser(self) -> None:
+        _scene("One browser breaks", "At 13:00 a release breaks the tag's script on Safari alone.")
+        self._check_until_told(self.stage.at(3, "13:05"))
+        self._check(self.stage.at(3, "17:05"), is_shown=False)
 
     def _reporting(self) -> None:
         _scene("Reporting lags", "The export is whole, but GA4's own reports are empty.")

@@ -10,6 +10,7 @@ def test_the_demo_plays_each_mode_and_leaves_a_folder_to_play_with(gapwatch, tmp
         "acme: no events since 14:00",
         "acme: recovered at 17:30",
         "acme: processing",
+        "acme: no events from Safari since 13:00",
         "acme: reporting",
         "GA4 lacks",
         "sgtm",
@@ -17,7 +18,7 @@ def test_the_demo_plays_each_mode_and_leaves_a_folder_to_play_with(gapwatch, tmp
         "planned",
     ):
         assert part in text
-    assert ran.out.count("─ Slack ─") == 6
+    assert ran.out.count("─ Slack ─") == 8
     assert (ran.out.count("\n#"), ran.err) == (6, "")
     folder = tmp_path / "gapwatch-demo"
     assert all((folder / page).stat().st_size > 10_000 for page in ("incident.html", "realtime.html"))

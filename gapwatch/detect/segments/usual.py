@@ -22,6 +22,8 @@ SMALLEST_SHARE = 0.01
 ODD_DAY = 1.7
 # The cautious level is that of a poor day, so that the end of a campaign is no loss.
 CAUTIOUS_QUANTILE = 0.25
+# An app's version has no history of poor days, so it is given a usual one.
+VERSION_CAUTION = 0.85
 # An hour's own odds have to outweigh this many visits at the day's.
 PRIOR_VISITS = 6
 # A day says something of a segment if it had this many others, and this share of the usual day's.
@@ -62,7 +64,10 @@ class Usual:
         is_judged = ((~np.isnan(levels)).sum(axis=-1) >= FEWEST_DAYS) & (level >= SMALLEST_SHARE)
         # One that is on its way out will have shrunk again, for up to two days.
         shrunk = np.nan_to_num(ratio(levels[..., -1], levels[..., -2], 1), nan=1) ** 2
-        caution = np.minimum(np.where(is_recent, shrunk, ratio(poor_day, median, 0)), 1) * is_judged
+        caution = (
+            np.minimum(np.where(is_recent, VERSION_CAUTION * np.minimum(shrunk, 1), ratio(poor_day, median, 0)), 1)
+            * is_judged
+        )
 
         is_ordinary = (levels <= ODD_DAY * median[..., None]) & (levels * ODD_DAY >= median[..., None])
         weights = np.where(is_recent[:, None], ~np.isnan(levels), is_ordinary)[..., None]

@@ -3,7 +3,7 @@
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted
 from gapwatch.findings.case import Case, Ending, Settlement, Telling
-from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_stalled, leading_subjects
+from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
 
 MOST_NAMES = 3
 
@@ -41,7 +41,7 @@ def line(telling: Telling) -> str:
             f"Google is late in delivering your analytics data from {start}, so dashboards may look low. "
             "We expect it within 1 to 3 days, and are keeping watch."
         )
-    is_final = case.confirmed or case.current[0].details.get("is_in_daily_table")
+    is_final = case.confirmed or case.current[0].details.get("is_in_daily_table") or is_of_one_segment(case)
     where = "Google Analytics has received" if case.confirmed else "your analytics data has shown"
     doubt = "" if is_final else " They may only be late."
     orders = " Orders are still coming in, so the shop is up." if case.orders else ""
@@ -56,7 +56,7 @@ def cause(case: Case) -> str:
         return "The level fell and stayed there. We have not established why."
     if not is_loss(case):
         return "Google Analytics had collected the data, but its export to BigQuery was held up."
-    if not (case.confirmed or case.settlement):
+    if not (case.confirmed or case.settlement or is_of_one_segment(case)):
         return "The events are missing from Google Analytics' export. We do not yet know if they are lost or late."
     if is_evident(case):
         return "Google Analytics did not record the events. We have not established why."

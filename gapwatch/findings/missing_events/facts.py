@@ -22,6 +22,12 @@ def is_loss(case: Case) -> bool:
     return case.settlement is not Settlement.ARRIVED_LATE if case.settlement else not is_stalled(case)
 
 
+def is_of_one_segment(case: Case) -> bool:
+    """The export falls behind for all segments at once, so such events are not merely late. An app's may be."""
+    lead = case.current[0].subject
+    return lead.is_in_segment and "app_version" not in dict(lead.where[0])
+
+
 def is_evident(case: Case) -> bool:
     """Whether more than a low count says that it is a fault, and not fewer visitors.
 

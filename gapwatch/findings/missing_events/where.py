@@ -12,8 +12,9 @@ from gapwatch.findings.finding import Finding
 
 L = TypeVar("L", Finding, SegmentLoss)
 
-# Lost segments account for a drop if what is left has this share of its usual, and they are this much of its shortfall.
-REST_ABOVE, MUCH_OF_IT = 0.6, 0.3
+# Lost segments account for a drop if they are this much of its shortfall, so long as it has these shares of what the
+# other segments usually bring, and of what the lost ones have been keeping.
+MUCH_OF_IT, REST_ABOVE, REMAINS_ABOVE = 0.3, 0.6, 0.3
 OTHERS = {
     "hostname": "hostnames",
     "browser": "browsers",
@@ -42,16 +43,17 @@ PLATFORM_ADVICE = {
 
 def cause_among(losses: Iterable[L], drop: Deviation) -> L | None:
     """The largest of some lost segments, if together they account for a drop of a whole."""
-    parts = [(_part_of(drop.subject, loss) * (1 - loss.share), loss) for loss in losses if loss.overlaps(drop)]
+    parts = [(_part_of(drop.subject, loss), loss) for loss in losses if loss.overlaps(drop)]
     if not parts or not drop.expected:
         return None
-    lost, share = min(sum(part for part, _ in parts), 1), drop.observed / drop.expected
+    inside, lost = min(sum(part for part, _ in parts), 1), min(sum(part * (1 - loss.share) for part, loss in parts), 1)
+    largest = max(parts, key=lambda one: one[0] * (1 - one[1].share))[1]
     left = (1 - lost) * drop.expected
-    largest = max(parts, key=lambda one: one[0])[1]
+    least = (REST_ABOVE * (1 - inside) + REMAINS_ABOVE * max(inside - lost, 0)) * drop.expected
     # Events come in whole visits, so they vary more than their count suggests.
     chance = 3 * (left * (1 if drop.subject.event else largest.details.get("events_per_visit", 1))) ** 0.5
-    is_rest_usual = drop.observed >= min(REST_ABOVE * left, left - chance)
-    return largest if is_rest_usual and lost >= MUCH_OF_IT * (1 - share) > 0 else None
+    is_much_of_it = lost >= MUCH_OF_IT * (1 - drop.observed / drop.expected) > 0
+    return largest if is_much_of_it and drop.observed >= min(least, left - chance) else None
 
 
 def segment_facts(finding: Finding, telling: Telling) -> str:

@@ -8,7 +8,7 @@ from gapwatch.findings.case import Case, Ending, Settlement, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FollowUp, Words
 from gapwatch.findings.missing_events import client_words
-from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_stalled, leading_subjects
+from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
 from gapwatch.findings.missing_events.where import advice
 
 MOST_SUBJECTS = 3
@@ -92,6 +92,8 @@ def _data_status(case: Case) -> str:
         return "Not late: GA4 Realtime is as low. Either events are being lost, or there are fewer visitors."
     if case.current[0].details.get("is_in_daily_table"):
         return "Missing from the daily table, so not just late."
+    if is_of_one_segment(case):
+        return "Not just late: the other segments' events are arriving."
     return "Missing from the export and possibly lost: unconfirmed until the daily table settles it."
 
 
