@@ -104,7 +104,7 @@ def findings(db, path, faults=()):
 def is_right(db, fault, finding):
     named = " OR ".join(" AND ".join(f"{key} = '{value}'" for key, value in one.items()) for one in finding["where"])
     both = f"count_if(({named}) AND {fault.segment}) / count_if(({named}) OR {fault.segment})"
-    return db.sql(f"SELECT {both} FROM events WHERE {fault.rows}").fetchone()[0] >= SAME_EVENTS
+    return db.sql(f"SELECT {both} FROM events WHERE {fault.rows}").fetchall()[0][0] >= SAME_EVENTS
 
 
 def copies(seed):
@@ -132,7 +132,9 @@ def score(site, seed, tallies, say):
                 hits = [one for one in left if timedelta() < one["at"] - fault.start <= CAUGHT_WITHIN]
                 left = [one for one in left if one not in hits]
                 placed = [one for one in hits if one["where"]]
-                is_named = bool(placed) and all(is_right(db, fault, one) for one in placed)
+                is_named = any(one["event"] == fault.event for one in placed) and all(
+                    is_right(db, fault, one) for one in placed
+                )
                 if not is_named:
                     say(f"not named: {fault.segment} from {fault.start:%d %b %H:%M}", hits or [None])
                 for tally in tallies:
