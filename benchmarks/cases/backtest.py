@@ -20,6 +20,6 @@ def cases(folder, scale, seed):
     events = round(1_000_000 * scale)
     faults = [outage(NOW - ago * DAY, NOW - ago * DAY + 3 * HOUR) for ago in range(1, EXPORT_DAYS - 7, 10)]
     traffic = {"events_per_day": events / EXPORT_DAYS, "seed": seed}
-    make_shop(folder / "export", days=EXPORT_DAYS, faults=faults, traffic=traffic).publish(NOW)
+    make_shop(folder / "export", days=EXPORT_DAYS, faults=faults, traffic=traffic, detailed=True).publish(NOW)
     write_config(folder, properties=[{"name": "shop", "path": "export", "timezone": "America/New_York"}])
     yield Case("backtest", f"{events:,} events in {EXPORT_DAYS} days", ["backtest"])

@@ -26,7 +26,7 @@ class ManyAlike(FakeBigQuery):
     def answer(self, request):
         path = re.sub(r"analytics_\d+", "analytics_1", request.path)
         body = re.sub(rb"analytics_\d+", b"analytics_1", request.body)
-        key = (path, str(request.query), tuple(re.findall(rb"events_\w+", body)))
+        key = (path, str(request.query), tuple(re.findall(rb"events_\w+|segment_counts", body)))
         if key not in self._replies:
             self._replies[key] = super().answer(Request(request.method, path, request.query, request.headers, body))
         time.sleep(self.wait_seconds * (request.method == "POST"))
@@ -36,7 +36,7 @@ class ManyAlike(FakeBigQuery):
 def cases(folder, scale, seed):
     now = datetime.now(UTC)
     traffic = {"events_per_day": 100_000, "seed": seed, "platforms": {"WEB": 0.8, "IOS": 0.2}}
-    shop = make_shop(folder / "export", now, days=HISTORY.days + 1, traffic=traffic)
+    shop = make_shop(folder / "export", now, days=HISTORY.days + 1, traffic=traffic, detailed=True)
     shop.publish(now)
     count = round(40 * scale) if scale >= 1 else 1
     properties = [{"name": f"client-{n}", "dataset": f"agency.analytics_{n}"} for n in range(1, count + 1)]
@@ -52,3 +52,6 @@ def cases(folder, scale, seed):
         yield Case("check", f"{size}, warm, no wait", ["check"])
         bigquery.wait_seconds = 1
         yield Case("check", f"{size}, warm, 1 s a query", ["check"])
+        # With no state, each property reads today's dimensions, as it does on the hour.
+        (folder / "gapwatch.db").unlink()
+        yield Case("check", f"{size}, warm, 1 s a query, reading the dimensions", ["check"], repeatable=False)

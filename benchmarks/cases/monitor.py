@@ -23,4 +23,6 @@ def cases(folder, scale, seed):
     yield Case("doctor", size, ["doctor"])
     yield Case("check", f"{size}, cold", ["check"], repeatable=False)
     yield Case("check", f"{size}, warm", ["check"])
+    (folder / "gapwatch.db").unlink()
+    yield Case("check", f"{size}, warm, reading the dimensions", ["check"], repeatable=False)
     yield Case("diagnose", f"{size}, warm", ["diagnose"])

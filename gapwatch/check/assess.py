@@ -1,22 +1,20 @@
 """Judging one entry: count, replay the time since the last check, ask GA4, and move the incidents on."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from gapwatch.check import remarks
+from gapwatch.check import detector, remarks
 from gapwatch.check.assessment import Assessment
 from gapwatch.check.entry_record import EntryRecord
 from gapwatch.check.ga4_cross_check import CrossCheck
 from gapwatch.check.history import History, load_history
 from gapwatch.check.lags import Lags, lags_of, learn
 from gapwatch.check.previous_state import PreviousState
-from gapwatch.check.segments import with_segments
+from gapwatch.check.segments import DimensionsRead
 from gapwatch.check.steps import three_questions
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
-from gapwatch.core.errors import GapwatchError
 from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import Trace
@@ -35,9 +33,6 @@ from gapwatch.incidents.replay import Replay
 
 LONGEST_REPLAY = 28 * DAY
 MAX_QUERIES_AS_EVIDENCE = 3
-
-# Detection waits for nothing, so one thread does it for all: each that did would keep its 13 MB of scratch memory.
-_detector = ThreadPoolExecutor(1)
 
 
 @dataclass(frozen=True)
@@ -99,30 +94,33 @@ def assess(
     # A look at the past is not bound by what is open now, nor by what was told of that time.
     replay = Replay.of(previous.incidents if is_now else _accepted_by(previous.incidents, at))
     seen = replace(seen, looks_at_once=thorough or not judged)
-    seen, is_read_due = _detector.submit(_prepare, replay, seen, history).result()
-    read_error = None
-    if isinstance(entry, Property) and entry.read_dimensions and is_read_due:
-        try:
-            seen = with_segments(seen, entry, history, memo, previous.filled, now, progress)
-        except GapwatchError as failure:
-            # What the counts show still stands, and the next check tries again.
-            read_error = failure
-    seen, found = _detector.submit(_detect, replay, seen, lags).result()
-
     cross_check = CrossCheck(config, entry, record, now) if isinstance(entry, Property) and entry.ga4_api else None
     if cross_check:
         seen = replace(seen, reports=cross_check.reports(seen))
-        found = _detector.submit(find_all, seen).result()
-        if is_now and history.is_live:
+    dimensions = DimensionsRead(entry, history, memo, previous.filled, now, progress)
+    if seen.is_look_due:
+        seen = dimensions.add_to(seen)
+    with detector.turn():
+        seen, has_looks = detector.run(_prepare, replay, seen, history)
+        if has_looks and dimensions.is_wanted:
+            with detector.stepping_aside():
+                seen.stream.forget()
+                seen = dimensions.add_to(seen)
+        seen, found = detector.run(_detect, replay, seen, lags)
+        if cross_check and is_now and history.is_live:
             going_on = [*found, *(one for incident in replay.open for one in incident.going_on)]
             drops = [one for one in going_on if kind_of(one).is_in_stream and not one.ended_at]
-            seen = replace(seen, sightings=cross_check.realtime(drops, seen))
-    _detector.submit(_conclude, replay, seen, found, previous.incidents).result()
+            if drops or cross_check.is_sample_due:
+                with detector.stepping_aside():
+                    seen = replace(seen, sightings=cross_check.realtime(drops, seen))
+        detector.run(_conclude, replay, seen, found, previous.incidents)
+        if seen.segments:
+            seen.segments.forget()
 
     shown = worst_first([*replay.open, *_of_the_newest_tables(replay, seen, previous)])
     may_be_lag = not shown and _may_be_lag(seen, lags)
     # Reports are the last question, so any finding makes their answer moot.
-    error = None if shown else read_error or (cross_check.reports_error if cross_check else None)
+    error = None if shown else dimensions.error or (cross_check.reports_error if cross_check else None)
     could_tell = seen.stream.has_history(seen.until) and not (error or may_be_lag)
     assessment = Assessment(
         entry.name,
@@ -145,7 +143,7 @@ def assess(
         history.usage.bytes_billed,
     )
     _note_progress(record, seen, history)
-    record.segments_judged = (record.segments_judged or seen.until) if read_error else seen.until
+    record.segments_judged = (record.segments_judged or seen.until) if dimensions.error else seen.until
     return Assessed(assessment, seen, replay, record)
 
 

@@ -38,6 +38,12 @@ class CrossCheck:
     realtime_error: str | None = None
     reports_error: GapwatchError | None = None
 
+    @property
+    def is_sample_due(self) -> bool:
+        """Whether Realtime's usual ratio to the export should be looked at again."""
+        is_fresh = _is_recent(self.record.realtime_sampled_at, self.now - HOUR, self.now)
+        return len(self.record.realtime_ratios) < FIRST_RATIOS or not is_fresh
+
     def reports(self, seen: Observation) -> ReportComparison | None:
         """The Data API's recent days beside the export's. None if it could not be asked."""
         zone = seen.stream.zone
@@ -54,7 +60,7 @@ class CrossCheck:
         return ReportComparison(tuple(days), report.counts["(other)"])
 
     def realtime(self, drops: Sequence[Finding], seen: Observation) -> tuple[Sighting, ...]:
-        """Realtime's word on each drop. With none, it is asked only now and then, to learn its usual ratio."""
+        """Realtime's word on each drop. With none, it is asked in order to learn its usual ratio."""
         try:
             if drops:
                 return self._sightings(drops, seen)
@@ -99,14 +105,11 @@ class CrossCheck:
 
     def _sample_ratio(self, seen: Observation) -> None:
         record = self.record
-        is_due = len(record.realtime_ratios) < FIRST_RATIOS or not _is_recent(
-            record.realtime_sampled_at, self.now - HOUR, self.now
-        )
         window, first, last = minutes_to_compare(seen.until - MINUTES_SAMPLED, seen.until, seen.at)
         # Apps upload late, so only the web's minutes can be compared.
         subject = Subject.on_platform(WEB) if seen.stream.wait_for(TOTAL, seen.until) else TOTAL
         exported = seen.stream.trace(subject, window).observed_total
-        if is_due and exported >= EVENTS_FOR_A_RATIO and not self.reports_error:
+        if exported >= EVENTS_FOR_A_RATIO and not self.reports_error:
             counts = self._ask(
                 "platform" if subject.where else "eventName", first, last, self._exported(self.now - DAY)
             )

@@ -1,12 +1,13 @@
 """Reading the dimensions, which costs five times what the counts do: on the hour, and when a drop begins."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gapwatch.check.history import History
-from gapwatch.config.watched import Property
+from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.breakdown import Breakdown
+from gapwatch.core.errors import GapwatchError
 from gapwatch.core.measure import Grain
 from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
@@ -23,6 +24,34 @@ from gapwatch.ga4.table_cache import TableCache
 
 def segment_reader(entry: Property, now: datetime, filled: Sequence[datetime] = ()) -> SegmentReader:
     return SegmentReader(entry.watched_events, kinds.measures(Grain.VISIT, Grain.VISIT_AND_EVENT), now, filled)
+
+
+@dataclass
+class DimensionsRead:
+    """One check's read of the dimensions. If it fails, what the counts show still stands, and the error is kept."""
+
+    entry: Property | WatchedTable
+    history: History
+    memo: Memo
+    filled: Sequence[datetime]
+    now: datetime
+    progress: Progress
+    error: GapwatchError | None = None
+    _is_done: bool = False
+
+    @property
+    def is_wanted(self) -> bool:
+        return isinstance(self.entry, Property) and self.entry.read_dimensions and not self._is_done
+
+    def add_to(self, seen: Observation) -> Observation:
+        if not (self.is_wanted and isinstance(self.entry, Property)):
+            return seen
+        self._is_done = True
+        try:
+            return with_segments(seen, self.entry, self.history, self.memo, self.filled, self.now, self.progress)
+        except GapwatchError as error:
+            self.error = error
+            return seen
 
 
 def with_segments(

@@ -73,6 +73,10 @@ class Breakdown:
     def has(self, measure: str) -> bool:
         return any(measure in block.packed for block in self.blocks)
 
+    def forget(self) -> None:
+        """Free what has been unpacked."""
+        self._decoded.clear()
+
     def days_seen(self, first: int, last: int) -> Counter[Segment]:
         """In how many tables each segment is, of those that cover any of these quarters."""
         blocks = (block for block in self.blocks if block.first < last and first < block.first + block.size)

@@ -57,6 +57,10 @@ class Stream:
     def retuned(self, tuning: Tuning) -> "Stream":
         return self if tuning == self.tuning else Stream(list(self.series.values()), self.zone, tuning)
 
+    def forget(self) -> None:
+        """Free what has been worked out."""
+        self._weeks, self._detectors = {}, {}
+
     def drops(self, until: datetime, since: datetime | None = None) -> list[Deviation]:
         """The drops that are open, or with `since`, have been since then.
 

@@ -1,8 +1,10 @@
 """The detectors that judge one week of a property, each with the weeks before it as history."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
+from functools import partial
 
 import numpy as np
 
@@ -139,6 +141,7 @@ class WeekDetectors:
         else:
             total = self[TOTAL].whole
         series, changes = self.counts.series[subject], self.counts.level_changes
+        # A detector that held its owner would keep all their memory until the next collection of cycles.
         whole = SeriesDetector(
             series,
             changes.learned(series, self.moment),
@@ -148,7 +151,9 @@ class WeekDetectors:
             self.counts.is_batch,
             total,
             changes.dealt_with(subject, self.moment),
-            self._is_gradual_and_even if subject == TOTAL else lambda start, moment: False,
+            partial(WeekDetectors._is_gradual_and_even, weakref.proxy(self))
+            if subject == TOTAL
+            else lambda start, moment: False,
         )
         has_web = wait and not subject.where and on_web in self.counts.series
         return SubjectDetector(whole, wait, self[on_web].whole if has_web else None)

@@ -15,7 +15,7 @@ from gapwatch.detect.segments.losses import SegmentWatch
 from gapwatch.detect.sightings import Sighting
 from gapwatch.detect.stream import Stream
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, work_out
+from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, next_look, work_out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +53,11 @@ class Observation:
     @lazy
     def drops(self) -> list[Deviation]:
         return self.stream.drops(self.until, self.since)
+
+    @property
+    def is_look_due(self) -> bool:
+        """Whether the segments are to be looked at, whatever the counts show."""
+        return self.looks_at_once or next_look(self.stream.total, self.since) <= self.until
 
     @lazy
     def looks(self) -> list[datetime]:

@@ -37,6 +37,7 @@ class _CountReader:
     name = "counts"
     # The three columns come to about 26.
     bytes_per_row = 60
+    tables_per_query = 15
 
     @property
     def version(self) -> str:

@@ -18,7 +18,6 @@ REWRITTEN_FOR = 5 * DAY
 STILL_FILLING_FOR = HOUR
 # After that only stragglers come, and are not worth a query each.
 STRAGGLER_SHARE = 0.005
-MAX_TABLES_PER_QUERY = 15
 
 
 class Reading(Protocol):
@@ -50,6 +49,10 @@ class Reader(Protocol[R]):
     @property
     def bytes_per_row(self) -> int:
         """A generous guess, to keep each query under the byte cap."""
+
+    @property
+    def tables_per_query(self) -> int:
+        """At most, which bounds the size of an answer."""
 
     def read(self, export: Export, shards: Sequence[Shard]) -> list[R]:
         """In one query."""
@@ -119,7 +122,7 @@ class TableCache(Generic[R]):
         size = 0
         for shard in shards:
             table_size = bytes_billed((self.export.describe(shard).rows or 0) * self.reader.bytes_per_row, 1)
-            if batch and (len(batch) == MAX_TABLES_PER_QUERY or size + table_size > self.max_bytes):
+            if batch and (len(batch) == self.reader.tables_per_query or size + table_size > self.max_bytes):
                 yield batch
                 batch, size = [], 0
             batch.append(shard)

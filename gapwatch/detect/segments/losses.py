@@ -43,6 +43,11 @@ class SegmentWatch:
     def people(self) -> People:
         return People(self.breakdown)
 
+    def forget(self) -> None:
+        """Free what has been worked out."""
+        self._days.clear()
+        self.breakdown.forget()
+
     def look(self, event: str | None, until: datetime, past: Sequence[Deviation] = (), days: int = 1) -> Look:
         """The last `days` before `until`. The `past` losses are left out of what is usual."""
         last = quarter_of(until)
