@@ -57,6 +57,8 @@ class Loss:
     event: str | None = None
     platform: str | None = None
     is_accepted: bool = False
+    # Its event was out of the config for a run, which could see only the dip in the total.
+    was_unwatched: bool = False
 
     def touches(self, event, platform):
         """Whether it takes any events from that subject."""
@@ -162,6 +164,8 @@ class History(RuleBasedStateMachine):
         self.events = [f"{name}x" if name == event else name for name in EVENTS]
         self.wait(wait)
         self.events = EVENTS
+        for loss in self.losses:
+            loss.was_unwatched |= loss.event == event and loss.start < self.now
 
     @rule()
     def rename(self):
@@ -277,13 +281,13 @@ class History(RuleBasedStateMachine):
             assert any(one.start < ended and began < one.end for one in causes), (alert["text"], self.told)
 
     def nothing_was_told_twice(self):
-        """Each loss is worth one message. One that outlasts another may be worth one more."""
+        """Each loss is worth one message. One that outlasts another, or is named late, may be worth one more."""
         texts = [json.dumps([alert["incident"]["id"], alert["change"], alert["at"]]) for alert in self.webhook.alerts]
         assert len(set(texts)) == len(texts), self.told
         begun = [loss for loss in self.losses if loss.start < self.now]
         overlaps = sum(one.start < other.end < one.end for one in begun for other in begun)
         told = [alert for alert in self.webhook.alerts if alert["change"] in PROBLEMS]
-        allowed = len(begun) + overlaps + sum(loss.is_accepted for loss in begun)
+        allowed = len(begun) + overlaps + sum(loss.is_accepted + loss.was_unwatched for loss in begun)
         assert sum(not alert["incident"]["findings"][0]["day"] for alert in told) <= allowed, (self.losses, self.told)
 
     @property
