@@ -10,6 +10,12 @@ slack:  # told of every property; one entry or a list
 webhook:
   url: ${ALERTS_JSON_URL}
   min_severity: warning
+  headers: {Authorization: "Bearer ${ALERTS_JSON_TOKEN}"}
+  digest: false
+notify:  # Apprise URLs: PagerDuty, Teams, Google Chat, email and others
+  - ${TEAMS_URL}
+  - {url: "${PAGERDUTY_URL}", min_severity: critical}
+  - {url: "${ON_CALL_SMS_URL}", min_severity: critical, pager: true}
 heartbeat_url: ${HEARTBEAT_URL}
 remind_after: 4h
 deadline: 2m

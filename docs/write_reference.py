@@ -82,7 +82,7 @@ def key_lines() -> Iterator[str]:
     groups = {
         "At the top level": [(key, f) for key, f in keys(Config) if not re.match(r"(properties|tables)\.", key)],
         "In `properties` and `tables`": [
-            (key, f) for key, f in keys(Watched) if not re.match(r"(slack|webhook)\.", key)
+            (key, f) for key, f in keys(Watched) if not re.match(r"(slack|webhook|notify)\.", key)
         ],
     }
     for name in ("properties", "tables"):

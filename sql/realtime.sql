@@ -11,6 +11,9 @@
 {% set columns = [
   "event_timestamp", "event_name", "user_pseudo_id", "user_id",
   "device.category AS device_category", "geo.country AS country", param("ga_session_id") ~ " AS session_id",
+  "IF(event_name = 'purchase', ecommerce.purchase_revenue, NULL) AS own_revenue",
+  "IF(event_name = 'purchase', ecommerce.purchase_revenue_in_usd, NULL) AS usd_revenue",
+  "IF(event_name = 'purchase', " ~ param("currency", "string_value") ~ ", NULL) AS currency",
 ] %}
 {% set micros = minutes * 60000000 %}
 {% set distinct = {
@@ -28,7 +31,8 @@
 } %}
 {% set start %}TIMESTAMP_MICROS({{ day_start }} + slot * {{ micros }}){% endset %}
 -- One row for each {{ minutes }}-minute interval of the local day, device category and country.
--- Event counts may be summed. Users and sessions may not: read the day_, interval_, device_ and country_ columns.
+-- Event counts and revenue may be summed. Users and sessions may not: read the day_, interval_, device_ and
+-- country_ columns.
 WITH day_events AS (
   SELECT
     -- Intervals are counted from local midnight, so the repeated hour of a clock change stays two hours.
@@ -36,7 +40,8 @@ WITH day_events AS (
     event_timestamp >= {{ day_start }} AND event_timestamp < {{ day_end }} AS is_in_day,
     COALESCE(NULLIF(device_category, ''), '(not set)') AS device_category,
     COALESCE(NULLIF(country, ''), '(not set)') AS country,
-    user_pseudo_id, session_id, user_id, event_name
+    user_pseudo_id, session_id, user_id, event_name, own_revenue, usd_revenue,
+    IF(own_revenue != 0, UPPER(IFNULL(currency, '')), NULL) AS currency
   {% if shard %}
   FROM {{ events([shard], columns) | indent(2) }}
   {% else %}
@@ -51,6 +56,9 @@ WITH day_events AS (
 visits AS (
   SELECT
     slot, device_category, country, user_pseudo_id, session_id, user_id,
+    SUM(own_revenue) AS own_revenue, SUM(usd_revenue) AS usd_revenue,
+    MIN(currency) AS first_currency, MAX(currency) AS last_currency,
+    COUNTIF(own_revenue != 0 AND usd_revenue IS NULL) AS unconverted,
     {% for event in event_counts.values() %}
     COUNTIF(event_name = {{ event | literal }}) AS count_{{ loop.index }}{{ "," if not loop.last }}
     {% endfor %}
@@ -60,6 +68,14 @@ visits AS (
 ),
 visitors AS (
   SELECT DISTINCT device_category, country, user_pseudo_id, session_id, user_id FROM visits
+),
+-- Currencies are never added together: a day that has several is given in USD, as GA4 converted it.
+currencies AS (
+  SELECT
+    IFNULL(MIN(first_currency) != MAX(last_currency), FALSE) AS are_several,
+    NULLIF(MIN(first_currency), '') AS only_currency,
+    SUM(unconverted) AS unconverted
+  FROM visits
 ),
 {% for group, (source, keys) in groups.items() %}
 per_{{ group }} AS (
@@ -78,7 +94,7 @@ per_{{ group }} AS (
 {% endfor %}
 per_row AS (
   SELECT
-    slot, device_category, country,
+    slot, device_category, country, SUM(own_revenue) AS own_revenue, SUM(usd_revenue) AS usd_revenue,
     {% for event in event_counts %}
     SUM(count_{{ loop.index }}) AS count_{{ loop.index }},
     {% endfor %}
@@ -100,8 +116,13 @@ SELECT
   {% for name in names %}{{ "  " if loop.first else " " }}{{ group }}_{{ name }},{% endfor +%}
   {% endfor %}
   (SELECT COUNTIF(NOT is_in_day) FROM day_events) AS events_outside_day,
+  IFNULL(IF(are_several, usd_revenue, own_revenue), 0) AS purchase_revenue,
+  IF(are_several, 'USD', only_currency) AS revenue_currency,
+  are_several AS is_revenue_converted,
+  IF(are_several, unconverted, 0) AS purchases_not_converted,
   {{ now }} AS updated_at
 FROM per_row
+CROSS JOIN currencies
 {% for group, (_, keys) in groups.items() %}
 {{ "JOIN" if keys else "CROSS JOIN" }} per_{{ group }}{{ " USING (%s)" % keys | join(", ") if keys }}
 {% endfor %}

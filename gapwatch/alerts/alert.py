@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gapwatch.incidents.incident import ENDINGS, Change, Incident, Transition
+from gapwatch.incidents.incident import COMMENTS, ENDINGS, Change, Incident, Transition
 
 
 @dataclass(frozen=True)
@@ -25,3 +25,7 @@ class Alert:
     @property
     def is_ending(self) -> bool:
         return self.transition.change in ENDINGS
+
+    @property
+    def is_comment(self) -> bool:
+        return self.transition.change in COMMENTS

@@ -129,21 +129,19 @@ def _count(store: Store, command: str, name: str, error: str | None, now: dateti
         repeats.clear_failures(store, command, name)
         if rearm(store, name, key):
             again = "can be checked again" if command == MONITOR else f"`gapwatch {command}` works again"
-            notify(store, Notice(name, now, again, severity=Severity.CRITICAL, is_good_news=True, code="works_again"))
+            notice = Notice(name, now, again, "", Severity.CRITICAL, is_good_news=True, code="works_again", topic=key)
+            notify(store, notice)
     elif (runs := repeats.count_failure(store, command, name)) >= FAILURES_BEFORE_ALERT and not is_silenced:
         what = "cannot be checked by gapwatch" if command == MONITOR else f"`gapwatch {command}` keeps failing"
         detail = f"{error}\n`gapwatch doctor` tests the set-up."
-        notify_once(
-            store,
-            key,
-            Notice(name, now, f"{what} ({runs} runs in a row)", detail, Severity.CRITICAL, code="keeps_failing"),
-        )
+        headline = f"{what} ({runs} runs in a row)"
+        notify_once(store, key, Notice(name, now, headline, detail, Severity.CRITICAL, code="keeps_failing", topic=key))
 
 
 def _remind(store: Store, names: set[str], untold_since: datetime, now: datetime) -> None:
     for incident in incidents.open_incidents(store):
         is_critical = incident.name in names and incident.severity is Severity.CRITICAL
-        if is_critical and incidents.last_change_at(store, incident) <= untold_since:
+        if is_critical and not incident.owner and incidents.last_change_at(store, incident) <= untold_since:
             # A side effect is not reminded of by itself, or a silence of its cause would not hold.
             going_on = tuple(one for one in incident.going_on if one.told.has_own_message or one.told.relapse_at)
             outbox.drop_reminders(store, incident)

@@ -119,8 +119,9 @@ def _in_thread(store: Store, queue: _Queue) -> Parcel:
 def _mark(store: Store, recipient: Recipient, message: Owed, thread: str | None) -> None:
     outbox.mark_delivered(store, message.item_ids, recipient.id)
     for alert in message.parcel.alerts:
-        told = outbox.Heard(alert.incident.severity is Severity.CRITICAL, thread)
-        outbox.mark_told(store, alert.incident.id, recipient.id, told)
+        if not alert.is_comment:
+            told = outbox.Heard(alert.incident.severity is Severity.CRITICAL, thread)
+            outbox.mark_told(store, alert.incident.id, recipient.id, told)
 
 
 def _send_charts(store: Store, charts: list[tuple[Sender, Alert, str]], now: datetime) -> None:

@@ -15,7 +15,7 @@ from gapwatch.findings.case import Ending, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import Words
 from gapwatch.incidents import wording
-from gapwatch.incidents.incident import Change, Incident, Notice
+from gapwatch.incidents.incident import Change, Incident, Notice, Transition
 
 MOST_FINDINGS = 5
 
@@ -105,13 +105,26 @@ def alerts_message(
         return Message(one.tone, f"{incident.name}: {words.client_headline}", (Line(words.client_line),))
 
     lines = [*_missed(one), *_figures(one, most_findings), Line(words.data, "Data")]
+    if by_hand := wording.by_hand(one.alert.transition):
+        lines.insert(0, Line(by_hand))
     footer = f"Incident {incident.id}"
     if not one.alert.is_ending:
         lines += [*_orders(one), *_google(worded)]
     if not one.alert.is_ending or one.alert.is_late:
         footer += f" · {incident.severity.upper()} · {words.kind_name}"
+    if incident.owner:
+        footer += f" · Owner: {incident.owner}"
     lines += [Line(words.next_step, "Next"), Line(words.client_line, "For the client", is_quote=True)]
     return Message(one.tone, f"{incident.name}{one.tag}: {one.story}", tuple(lines), footer)
+
+
+def comment_message(transition: Transition, now: datetime) -> Message:
+    """An acknowledgement or a note. It says which incident it is about, for a channel that has no threads."""
+    incident, telling = transition.incident, Telling(transition.incident, now)
+    what = "is taken on" if transition.change is Change.ACKNOWLEDGED else "has a note"
+    about = kinds.words(telling).outcome if incident.is_dismissed else kinds.headline(telling)
+    lines = (Line(wording.by_hand(transition) or ""), Line(f"{about}.", "About"))
+    return Message(Tone.NEUTRAL, f"{incident.name}: incident {incident.id} {what}", lines, telling.when(transition.at))
 
 
 def notices_message(notices: Sequence[Notice]) -> Message:
@@ -144,6 +157,8 @@ def _missed(one: _Worded) -> list[Line]:
 
 
 def _figures(one: _Worded, most: int) -> list[Line]:
+    if one.incident.is_dismissed:
+        return [Line(f"{kinds.headline(one.telling)}.", "The alert was")]
     if one.incident.resolved_at and one.incident.days:
         is_in_headline = one.alert.is_late or one.tone is Tone.GOOD
         return [] if is_in_headline else [Line(f"{kinds.headline(one.telling)}.", "The alert was")]
@@ -201,7 +216,7 @@ def _several(worded: Sequence[_Worded]) -> Message:
 def _entry(one: _Worded) -> tuple[str, str, str]:
     orders = one.alert.transition.orders_since_start
     if one.alert.is_ending:
-        detail = one.words.data
+        detail = " ".join(filter(None, (one.words.data, wording.by_hand(one.alert.transition))))
     else:
         lead = wording.lead(one.alert.transition)
         detail = kinds.kind_of(lead).brief_figures(lead)

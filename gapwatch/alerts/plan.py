@@ -7,12 +7,12 @@ from datetime import datetime
 from gapwatch.alerts import outbox
 from gapwatch.alerts.alert import Alert
 from gapwatch.alerts.destinations.sender import Parcel
-from gapwatch.alerts.messages import alerts_message, is_alarm, notices_message
+from gapwatch.alerts.messages import alerts_message, comment_message, is_alarm, notices_message
 from gapwatch.alerts.outbox import OutboxItem
 from gapwatch.alerts.routing import Recipient
 from gapwatch.config.root import Config
 from gapwatch.core.verdict import Severity
-from gapwatch.incidents.incident import ENDINGS, Change, Notice, Transition
+from gapwatch.incidents.incident import COMMENTS, ENDINGS, Change, Notice, Transition
 from gapwatch.state.store import Store
 
 
@@ -25,16 +25,20 @@ class Owed:
 
 
 def owed(config: Config, store: Store, recipient: Recipient, items: list[OutboxItem], now: datetime) -> list[Owed]:
-    """In the order to send them. Properties that have news together share a message."""
+    """In the order to send them. Properties that have news together share a message, but not a page."""
     notices: dict[int, Notice] = {}
+    comments: list[Owed] = []
     transitions: dict[str, dict[int, Transition]] = defaultdict(dict)
     for item in items:
         if recipient.id in item.delivered_to:
             continue
-        if isinstance(item.content, Transition):
+        if isinstance(item.content, Notice):
+            if _wants_notice(recipient, item.content):
+                notices[item.id] = item.content
+        elif item.content.change not in COMMENTS:
             transitions[item.content.incident.id][item.id] = item.content
-        elif not recipient.is_client and recipient.listings_for(item.name, item.content.severity):
-            notices[item.id] = item.content
+        elif recipient.is_team and recipient.listings_for(item.name, item.content.incident.severity):
+            comments.append(Owed(Parcel(comment_message(item.content, now), (Alert(item.content),)), (item.id,)))
     # A property's second alert goes in a later message than its first.
     turns: dict[str, int] = defaultdict(int)
     rounds: dict[tuple[int, bool, bool], list[tuple[Alert, list[int]]]] = defaultdict(list)
@@ -42,28 +46,53 @@ def owed(config: Config, store: Store, recipient: Recipient, items: list[OutboxI
         for alert, item_ids in _alerts(store, recipient, waiting):
             turns[alert.incident.name] += 1
             rounds[turns[alert.incident.name], alert.is_ending, alert.is_late].append((alert, item_ids))
-    messages = [_together(config, recipient, rounds[key], now) for key in sorted(rounds)]
-    if notices:
-        told = tuple(notices.values())
-        urgent = [(notice.name, notice.severity) for notice in told if is_alarm(notice)]
-        parcel = Parcel(notices_message(told), notices=told, mentions=_mentions(recipient, urgent))
-        messages.append(Owed(parcel, tuple(notices)))
-    return messages
+    groups = [rounds[key] for key in sorted(rounds)]
+    notice_groups = [notices] if notices else []
+    if recipient.is_pager:
+        groups = [[entry] for group in groups for entry in group]
+        notice_groups = [{number: notice} for number, notice in notices.items()]
+    return [
+        *(_together(config, recipient, group, now) for group in groups),
+        *comments,
+        *(_notices(recipient, group) for group in notice_groups),
+    ]
+
+
+def _wants_notice(recipient: Recipient, notice: Notice) -> bool:
+    """A pager gets only those that come to an end, as any other would leave a page open."""
+    is_fit = recipient.is_team or (not recipient.is_client and bool(notice.topic))
+    return is_fit and bool(recipient.listings_for(notice.name, notice.severity))
+
+
+def _wants_change(recipient: Recipient, change: Change) -> bool:
+    """Nobody is woken for a partial recovery or for hindsight, and a client is not reminded."""
+    if recipient.is_pager and change in (Change.IMPROVED, Change.SETTLED):
+        return False
+    return not (recipient.is_client and change is Change.REMINDER)
+
+
+def _notices(recipient: Recipient, notices: dict[int, Notice]) -> Owed:
+    told = tuple(notices.values())
+    urgent = [(notice.name, notice.severity) for notice in told if is_alarm(notice)]
+    return Owed(Parcel(notices_message(told), notices=told, mentions=_mentions(recipient, urgent)), tuple(notices))
 
 
 def _alerts(store: Store, recipient: Recipient, waiting: dict[int, Transition]) -> list[tuple[Alert, list[int]]]:
     """One incident's alerts: one for all its problems so far or, if it is over, each ending."""
     incident = next(iter(waiting.values())).incident
     audience = outbox.audience(store, incident.id)
+    waiting = {number: one for number, one in waiting.items() if _wants_change(recipient, one.change)}
     problems = {
         number: transition
         for number, transition in waiting.items()
-        if transition.change not in ENDINGS
-        and recipient.listings_for(incident.name, transition.incident.severity)
-        and not (recipient.is_client and transition.change is Change.REMINDER)
+        if transition.change not in ENDINGS and recipient.listings_for(incident.name, transition.incident.severity)
     }
     endings = {number: transition for number, transition in waiting.items() if transition.change in ENDINGS}
     is_first = recipient.id not in audience
+    if dismissal := next((one for one in endings.values() if one.change is Change.DISMISSED), None):
+        # It takes back all that was waiting. A pager may have had a page whose reply was lost, so it is always told.
+        is_told = recipient.is_pager if problems and is_first else _may_have_heard(recipient, incident.name, audience)
+        return [(Alert(dismissal), list(waiting))] if is_told else []
     if problems and not endings:
         return [(Alert(_summary(list(problems.values()), is_first=is_first)), list(problems))]
     if problems and is_first:
@@ -72,9 +101,7 @@ def _alerts(store: Store, recipient: Recipient, waiting: dict[int, Transition]) 
         ending = replace(list(endings.values())[-1], change=Change.RESOLVED)
         return [(Alert(ending, missed=opening), [*problems, *endings])]
 
-    # What others were told counts too, as this address may be one of theirs that has been rotated.
-    severities = [Severity.CRITICAL if told.as_critical else Severity.WARNING for told in audience.values()]
-    if not endings or not (problems or any(recipient.listings_for(incident.name, severity) for severity in severities)):
+    if not endings or not (problems or _may_have_heard(recipient, incident.name, audience)):
         return []
     (number, ending), *later = endings.items()
     news = [
@@ -84,6 +111,12 @@ def _alerts(store: Store, recipient: Recipient, waiting: dict[int, Transition]) 
     ]
     first = Alert(ending, missed=_summary(news, is_first=False) if news else None)
     return [(first, [number, *problems]), *((Alert(transition), [number]) for number, transition in later)]
+
+
+def _may_have_heard(recipient: Recipient, name: str, audience: dict[str, outbox.Heard]) -> bool:
+    """What others were told counts too, as this address may be one of theirs that has been rotated."""
+    severities = (Severity.CRITICAL if told.as_critical else Severity.WARNING for told in audience.values())
+    return any(recipient.listings_for(name, severity) for severity in severities)
 
 
 def _summary(transitions: list[Transition], *, is_first: bool) -> Transition:

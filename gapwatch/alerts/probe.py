@@ -51,7 +51,7 @@ def probe_destinations(
         try:
             if send and not recipient.is_client and not isinstance(recipient.sender, Console):
                 recipient.sender.send(parcel)
-                return recipient.label, "A test message was accepted."
+                return recipient.label, f"A test {'page' if recipient.is_pager else 'message'} was accepted."
             skipped = " A client's channel gets no test message." if send and recipient.is_client else ""
             return recipient.label, recipient.sender.probe() + skipped
         except GapwatchError as error:

@@ -13,7 +13,7 @@ from gapwatch.alerts.outbox import OutboxItem
 from gapwatch.alerts.silences import KEPT_AFTER_END, Silence
 from gapwatch.findings.finding import Finding
 from gapwatch.incidents import storage
-from gapwatch.incidents.incident import ENDINGS, Change, Condition, Notice, Transition
+from gapwatch.incidents.incident import COMMENTS, ENDINGS, Change, Condition, Notice, Transition
 from gapwatch.state.store import Store
 
 
@@ -26,6 +26,9 @@ def release(store: Store, names: Collection[str], now: datetime) -> list[OutboxI
             released += [] if any(one.is_of_everything for one in _holding(item, own, now)) else [item]
         elif item.content.change in ENDINGS:
             # Only those who heard of an incident hear of its end, and they should not be left waiting for it.
+            released.append(item)
+        elif item.content.change in COMMENTS:
+            # A silence is for gapwatch's alerts, and not for what people say.
             released.append(item)
         else:
             released += _release_problem(store, item, item.content, own, now)

@@ -29,6 +29,15 @@ class Recipient:
     def id(self) -> str:
         return hashlib.sha256(self.sender.address.encode()).hexdigest()[:16]
 
+    @property
+    def is_pager(self) -> bool:
+        return self.sender.is_pager
+
+    @property
+    def is_team(self) -> bool:
+        """Whether the team reads it as a channel, so that it is the place for notes and notices."""
+        return not (self.is_client or self.is_pager)
+
     def listings_for(self, name: str, severity: Severity) -> list[Destination]:
         return [one for one in self.listings.get(name, ()) if one.min_severity in (Severity.WARNING, severity)]
 
@@ -57,7 +66,7 @@ def _listed(owner: Config | Watched) -> Iterator[tuple[str, str, Destination]]:
 
 
 def routes(config: Config, show: Printer) -> Routes:
-    """A property that has no usable Slack channel for the agency goes to the console."""
+    """A property that has no usable channel that the team reads goes to the console."""
     recipients: dict[str, Recipient] = {}
     faults: dict[str, list[UnusableDestination]] = {}
     # Every property counts here, since any of them may claim an address as its client's own.
@@ -76,7 +85,7 @@ def routes(config: Config, show: Printer) -> Routes:
             recipient = recipients.setdefault(sender.address, Recipient(label, sender))
             recipient.listings.setdefault(entry.name, []).append(settings)
             recipient.is_client |= settings.is_clients
-            has_agency_channel |= kind == "slack" and not settings.is_clients
+            has_agency_channel |= kind != "webhook" and not (settings.is_clients or sender.is_pager)
         if not has_agency_channel:
             console = recipients.setdefault(Console.address, Recipient("the console", Console(show)))
             console.listings[entry.name] = [Destination()]

@@ -191,7 +191,7 @@ def _note_progress(record: EntryRecord, seen: Observation, history: History) -> 
 
 
 def _accepted_by(incidents: Sequence[Incident], at: datetime) -> list[Incident]:
-    return [one for one in incidents if one.ending is Ending.NEW_NORMAL and one.resolved_at and one.resolved_at <= at]
+    return [one for one in incidents if one.has_new_normal and one.resolved_at and one.resolved_at <= at]
 
 
 def _prepare(replay: Replay, seen: Observation, history: History) -> tuple[Observation, bool]:
@@ -215,7 +215,7 @@ def _conclude(replay: Replay, seen: Observation, found: Sequence[Finding], known
     replay.step(seen, found, seen.at)
     before = {incident.id: incident for incident in known}
     for incident in list(replay.incidents.values()):
-        if incident.resolved_at:
+        if incident.resolved_at and not incident.is_dismissed:
             kind = kind_of(incident.findings[0])
             replay.incidents[incident.id] = kind.settle(before.get(incident.id, incident), incident, seen)
 

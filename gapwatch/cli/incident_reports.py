@@ -32,7 +32,7 @@ def report(
     incident_id: options.IncidentId,
     html: options.HtmlOption = None,
     for_client: Annotated[
-        bool, typer.Option("--for-client", help="Leave out your working notes: the texts, checklist and queries.")
+        bool, typer.Option("--for-client", help="The copy to send: no notes, owner, texts, checklist or queries.")
     ] = False,
     output_format: Annotated[
         ReportFormat,
@@ -45,7 +45,7 @@ def report(
     from gapwatch.reports.run import load_report_data, texts_to_paste
 
     config = options.load_config(config_file)
-    report = load_report_data(config, incident_id, datetime.now(UTC))
+    report = load_report_data(config, incident_id, datetime.now(UTC), for_client=for_client)
     texts = None if for_client else texts_to_paste(config, report)
     if output_format is ReportFormat.MARKDOWN:
         output.data_stream().write(document.markdown(report, texts))

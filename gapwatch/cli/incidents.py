@@ -1,19 +1,22 @@
-"""`gapwatch incidents`: the history, one incident in full, and accepting a change."""
+"""`gapwatch incidents`: the history, and one incident in full."""
 
 from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from gapwatch.cli import incident_reports, options
+from gapwatch.cli import incident_reports, incident_work, options
 from gapwatch.core import output
 from gapwatch.core.output import Format
 
 app = typer.Typer()
 group = typer.Typer(
-    help="Past and open incidents, and their reports.", epilog="Example: gapwatch incidents list", no_args_is_help=True
+    help="Past and open incidents: working on them, and their reports.",
+    epilog="Example: gapwatch incidents list",
+    no_args_is_help=True,
 )
 app.add_typer(group, name="incidents")
+group.add_typer(incident_work.app)
 group.add_typer(incident_reports.app)
 
 SHOWN_IN_TABLE = 50
@@ -22,6 +25,8 @@ SHOWN_IN_TABLE = 50
 @group.command("list", epilog="Example: gapwatch incidents list acme --open")
 def list_incidents(
     names: options.Names = None,
+    start: options.FromOption = None,
+    end: options.ToOption = None,
     only_open: Annotated[bool, typer.Option("--open", help="Leave out those that are closed.")] = False,
     everything: Annotated[
         bool, typer.Option("--all", help=f"Go on past the latest {SHOWN_IN_TABLE} closed ones. JSON always does.")
@@ -34,14 +39,17 @@ def list_incidents(
     from gapwatch.incidents.public_json import incident_json
     from gapwatch.reports import history as view
 
+    now = datetime.now(UTC)
     history = records.history(options.load_config(config_file), names)
+    if start or end:
+        history = records.within(history, start, end, now)
     going_on = [incident for incident in history if not incident.resolved_at]
     closed = [] if only_open else [incident for incident in history if incident.resolved_at]
     if output_format is Format.JSON:
         output.print_json({"incidents": [incident_json(incident) for incident in going_on + closed]})
         return
     shown = closed if everything else closed[:SHOWN_IN_TABLE]
-    view.print_incidents(going_on + shown, datetime.now(UTC))
+    view.print_incidents(going_on + shown, now)
     if len(closed) > len(shown):
         output.say(f"And {len(closed) - len(shown):,} older ones, which --all shows.")
 
@@ -62,27 +70,3 @@ def show(
         output.print_json(view.record_document(record))
     else:
         view.print_record(config, record, datetime.now(UTC))
-
-
-@group.command(epilog="Example: gapwatch incidents accept k7m2qd")
-def accept(
-    which: Annotated[
-        str, typer.Argument(metavar="ID|NAME", help="An open incident's ID, or a name for all that are open.")
-    ],
-    config_file: options.ConfigOption = None,
-    output_format: options.FormatOption = Format.TABLE,
-) -> None:
-    """Take a lasting change as the new normal, and close its incident."""
-    from gapwatch.alerts.accept import accept_incidents
-    from gapwatch.incidents.public_json import incident_json
-    from gapwatch.reports import history as view
-
-    config = options.load_config(config_file)
-    with output.progress(output.OPENING_STATE):
-        accepted, undelivered = accept_incidents(config, which, datetime.now(UTC), output.remarks(output_format))
-    if output_format is Format.JSON:
-        output.print_json(incident_json(accepted[0]) | {"also_accepted": [one.id for one in accepted[1:]]})
-    else:
-        view.print_accepted(accepted)
-    if undelivered:
-        raise typer.Exit(output.EXIT_INCOMPLETE)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from gapwatch.config.root import Config
 
 DEFAULT_CONFIG = Path("gapwatch.yaml")
+DATE_HELP = "A day in the property's zone, such as 2026-09-01."
+REASON_HELP = "Why, for whoever reads it later. No client sees it."
 
 
 def _complete_name(ctx: typer.Context, incomplete: str) -> list[str]:
@@ -34,6 +36,9 @@ ConfigOption = Annotated[
 Names = Annotated[
     list[str] | None,
     typer.Argument(metavar="NAME", help="Names from the config. Default: all.", autocompletion=_complete_name),
+]
+SomeNames = Annotated[
+    list[str] | None, typer.Argument(metavar="NAME", help="Names from the config.", autocompletion=_complete_name)
 ]
 Name = Annotated[
     str | None,
@@ -74,6 +79,7 @@ ToOption = Annotated[
 IncidentOption = Annotated[
     str | None, typer.Option("--incident", metavar="ID", help="Use this incident's property and window.")
 ]
+ReasonOption = Annotated[str, typer.Option("--reason", metavar="TEXT", help=REASON_HELP)]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and change nothing.")]
 HtmlOption = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write a self-contained page.")]
 

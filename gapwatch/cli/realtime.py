@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,7 +13,7 @@ from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.logs import log
 from gapwatch.core.output import RowsFormat
 from gapwatch.core.text import length, local_time
-from gapwatch.core.time import HOUR, MINUTE, YEARS
+from gapwatch.core.time import HOUR, MINUTE, parse_day
 
 if TYPE_CHECKING:
     from gapwatch.config.watched import Property
@@ -28,13 +28,14 @@ app = typer.Typer()
 @app.command(epilog="Example: gapwatch realtime acme --html today.html")
 def realtime(
     name: options.Name = None,
-    day: Annotated[
-        str | None, typer.Option("--date", metavar="DAY", help="An earlier local day, such as 2026-09-01.")
-    ] = None,
+    day: Annotated[str | None, typer.Option("--date", metavar="DAY", help=options.DATE_HELP)] = None,
     interval: Annotated[int, typer.Option(metavar="MIN", min=1, max=1440, help="Minutes in each interval.")] = 5,
     watch: Annotated[bool, typer.Option("--watch", help="Refresh every 5 minutes, for an hour.")] = False,
     html: options.HtmlOption = None,
     write: Annotated[bool, typer.Option("--write", help="Overwrite the reporting table, for dashboards.")] = False,
+    no_last_week: Annotated[
+        bool, typer.Option("--no-last-week", help="Leave out the comparison, which reads a second table.")
+    ] = False,
     output_format: options.RowsFormatOption = RowsFormat.TABLE,
     config_file: options.ConfigOption = None,
     dataset: options.DatasetOption = None,
@@ -49,15 +50,23 @@ def realtime(
 
     if watch and (day or output_format is not RowsFormat.TABLE):
         raise UsageError("--watch shows today, in the terminal.", "Leave out --date and --format, or --watch.")
-    chosen_day = _parse_day(day) if day is not None else None
+    chosen_day = parse_day(day) if day is not None else None
     config = options.load_config(config_file, dataset, path, timezone, name)
     entry = select_one(config.properties, name)
     tell = output.remarks(output_format)
+    # Neither CSV nor the reporting table shows last week, so a scheduled run does not pay for it.
+    compare = not no_last_week and (html is not None or not (write or output_format is RowsFormat.CSV))
 
     def run(entry: "Property") -> "DayReport":
         with output.progress("Counting the day"):
             report = count_day(
-                config, entry, datetime.now(UTC), day=chosen_day, interval=MINUTE * interval, write=write
+                config,
+                entry,
+                datetime.now(UTC),
+                day=chosen_day,
+                interval=MINUTE * interval,
+                write=write,
+                compare=compare,
             )
         if watch:
             terminal.console().clear()
@@ -81,16 +90,6 @@ def realtime(
             raise typer.Exit(output.EXIT_INCOMPLETE)
     else:
         run(entry)
-
-
-def _parse_day(text: str) -> date:
-    try:
-        day = date.fromisoformat(text.strip())
-    except ValueError:
-        day = date.min
-    if day.year not in YEARS:
-        raise UsageError(f"{text!r} is not a date.", "Use ISO 8601, such as 2026-09-01.")
-    return day
 
 
 def _watch(first: "DayReport", refresh: Callable[[], "DayReport"]) -> None:

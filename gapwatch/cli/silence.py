@@ -37,8 +37,9 @@ app.add_typer(group, name="silence")
 
 @group.command(epilog='Example: gapwatch silence add acme --for 2h --reason "site migration"')
 def add(
-    name: options.RequiredName,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for whoever finds the silence later.")],
+    reason: options.ReasonOption,
+    names: options.SomeNames = None,
+    everything: Annotated[bool, typer.Option("--all", help="Silence every property and table.")] = False,
     period: Annotated[str | None, typer.Option("--for", metavar="LENGTH", help="Such as 30m, 2h or 3d.")] = None,
     start: options.FromOption = None,
     end: options.ToOption = None,
@@ -52,25 +53,30 @@ def add(
     config_file: options.ConfigOption = None,
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
-    """Silence a property, or one of its events or segments, from now or from --from."""
+    """Silence properties, or one of their events or segments, from now or from --from."""
     from gapwatch.alerts import silencing
-    from gapwatch.config.root import select_one
     from gapwatch.core.time import Window, parse_duration, parse_time
     from gapwatch.ga4.connect import zone_for_times
 
+    if bool(names) == everything:
+        raise UsageError("Give either names or --all.", "Such as `gapwatch silence add acme bakery --for 2h …`.")
     if (period is None) == (end is None):
         raise UsageError("A silence needs one end.", "Give either --for, such as --for 2h, or --to.")
     about = silencing.subject_of(event, where or ())
     config, now = options.load_config(config_file), datetime.now(UTC)
-    entry = select_one(config.watched, name)
-    zone = zone_for_times(config, entry, now) if start or end else UTC
-    starts_at = parse_time(start, zone) if start else now
-    ends_at = parse_time(end, zone) if end is not None else starts_at + parse_duration(period or "")
-    if ends_at <= max(starts_at, now):
-        raise UsageError("The silence would end before it starts, or in the past.", "Give a later --to.")
+    windows = {}
+    for entry in silencing.entries_for(config, names, about):
+        zone = zone_for_times(config, entry, now) if start or end else UTC
+        starts_at = parse_time(start, zone) if start else now
+        ends_at = parse_time(end, zone) if end is not None else starts_at + parse_duration(period or "")
+        if ends_at <= max(starts_at, now):
+            raise UsageError(
+                f"{entry.name}'s silence would end before it starts, or in the past.", "Give a later --to."
+            )
+        windows[entry.name] = Window(starts_at, ends_at)
     with output.progress(output.OPENING_STATE):
-        silence = silencing.start(config, entry, about, Window(starts_at, ends_at), reason, now)
-    _print(config, [silence], output_format, "Silenced. Checks go on, and what is still open at the end is sent then.")
+        added = silencing.start(config, windows, about, reason, now)
+    _print(config, added, output_format, "Silenced. Checks go on, and what is still open at the end is sent then.")
 
 
 @group.command("list", epilog="Example: gapwatch silence list")
@@ -85,13 +91,18 @@ def list_silences(config_file: options.ConfigOption = None, output_format: optio
 
 @group.command("end", epilog="Example: gapwatch silence end acme")
 def end_silence(
-    which: Annotated[str, typer.Argument(metavar="ID|NAME", help="A silence's ID, or a name for all of its silences.")],
+    which: Annotated[
+        str | None, typer.Argument(metavar="ID|NAME", help="A silence's ID, or a name for all of its silences.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="End every silence.")] = False,
     config_file: options.ConfigOption = None,
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
     """End a silence now."""
     from gapwatch.alerts import silencing
 
+    if (which is not None) == everything:
+        raise UsageError("Give either an ID or a name, or --all.", "`gapwatch silence list` shows the silences.")
     config = options.load_config(config_file)
     with output.progress(output.OPENING_STATE):
         ended = silencing.end(config, which, datetime.now(UTC))

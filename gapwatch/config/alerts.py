@@ -1,9 +1,9 @@
 """Where alerts go."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from gapwatch.config.section import AnyCase, OneOrMore, Secret, SecretUrl, Section
 from gapwatch.core.verdict import Severity
@@ -20,10 +20,24 @@ def _mention_target(text: str) -> str:
     return match[1].lower() if match[1].lower() in ("here", "channel") else match[1]
 
 
+def _apprise_url(url: SecretStr) -> SecretStr:
+    if not re.match(r"\w+://.", url.get_secret_value()):
+        raise ValueError("must be an Apprise URL, such as pagerduty://… or mailtos://…")
+    return url
+
+
+def _sendable(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+    values = {name: value.get_secret_value().strip() for name, value in headers.items()}
+    if not all(re.fullmatch(r"[A-Za-z0-9_-]+", name) and re.fullmatch(r"[ -~]+", values[name]) for name in values):
+        raise ValueError("must be `Name: value` pairs, each value one line of ASCII")
+    return {name: SecretStr(value) for name, value in values.items()}
+
+
 class Destination(Section):
     """The settings that every kind of alert destination has."""
 
     min_severity: Annotated[Severity, AnyCase] = Field(Severity.WARNING, description="`critical` leaves out warnings.")
+    digest: bool = Field(True, description="`false` leaves it out of `status --send`.")
 
     @property
     def is_clients(self) -> bool:
@@ -65,6 +79,23 @@ class Webhook(Destination):
     """A URL that receives alerts as JSON."""
 
     url: SecretUrl = Field(description="Receives each alert as JSON.")
+    headers: Annotated[dict[str, SecretStr], AfterValidator(_sendable)] = Field(
+        {}, description="Sent with each request, such as `Authorization`."
+    )
+
+
+class Notify(Destination):
+    """A service that Apprise reaches, such as PagerDuty, Teams, Google Chat or email."""
+
+    url: Annotated[Secret, AfterValidator(_apprise_url)] = Field(description="An Apprise URL.")
+    client: bool = Field(False, description="It is the client's own, and gets wording fit for a client.")
+    pager: bool = Field(
+        False, description="It wakes somebody, so it gets no notes or digest. PagerDuty and its like need not say so."
+    )
+
+    @property
+    def is_clients(self) -> bool:
+        return self.client
 
 
 class Destinations(Section):
@@ -75,6 +106,16 @@ class Destinations(Section):
 
     slack: Annotated[tuple[Slack, ...], OneOrMore] = Field((), description="The Slack channels to tell.")
     webhook: Annotated[tuple[Webhook, ...], OneOrMore] = Field((), description="The webhooks to tell, in JSON.")
+    notify: tuple[Notify, ...] = Field((), description="The other services to tell: Apprise URLs, bare or as `url`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_urls(cls, raw: Any) -> Any:
+        """Each URL becomes a section before its variable is read, so that an unset one does not take the others."""
+        if not isinstance(raw, dict) or (given := raw.get("notify")) is None:
+            return raw
+        entries = given if isinstance(given, list | tuple) else [given]
+        return raw | {"notify": [{"url": one} if isinstance(one, str) else one for one in entries]}
 
     @property
     def destinations(self) -> dict[str, tuple[Destination, ...]]:

@@ -21,7 +21,13 @@ WIDER_COUNTS = {
     "country": ("users", "sessions"),
 }
 WIDER_COLUMNS = tuple(f"{group}_{count}" for group, counts in WIDER_COUNTS.items() for count in counts)
-OTHER_COLUMNS = ("report_date", "updated_at", "events_outside_day")
+REVENUE_COLUMNS = {
+    "purchase_revenue": "FLOAT64",
+    "revenue_currency": "STRING",
+    "is_revenue_converted": "BOOL",
+    "purchases_not_converted": "INT64",
+}
+OTHER_COLUMNS = ("report_date", "updated_at", "events_outside_day", *REVENUE_COLUMNS)
 COLUMN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,99}")
 
 

@@ -27,6 +27,9 @@ from gapwatch.core.time import parse_duration, parse_zone
 
 T = TypeVar("T")
 LOOPBACK_HOST = re.compile(r"localhost|127(\.\d{1,3}){3}|::1")
+# How alike two keys must be, from 0 to 1, for one to be a slip for the other.
+CLOSE_KEY = 0.65
+NOTIFY_SERVICES = "mail|smtp|pager|teams|chat|opsgenie|discord|telegram|apprise"
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,19 @@ class Section(BaseModel):
     def refuse_unknown_keys(cls, raw: dict[Any, Any], where: str = "") -> None:
         for key in raw:
             if key not in cls.model_fields:
-                nearest = get_close_matches(str(key).lower(), cls.model_fields, 1, cutoff=0)[0]
                 # A missing space after the colon turns "token:xoxb-…" into a key, secret and all.
                 shown = re.sub(r"([:=]|xox[a-z]|shp[a-z]+_|^.{30}).*", r"\1…", str(key), flags=re.DOTALL)
-                raise ValueError(f"{where}unknown key {shown!r}. Did you mean {nearest!r}?")
+                raise ValueError(f"{where}unknown key {shown!r}. {cls._hint_for(str(key).lower())}")
+
+    @classmethod
+    def _hint_for(cls, key: str) -> str:
+        if "notify" in cls.model_fields and re.search(NOTIFY_SERVICES, key):
+            return "Give that service's Apprise URL under 'notify'."
+        # A key may be the start or the end of the right one, as `url` is of `webhook_url`.
+        longer = [name for name in cls.model_fields if key in name.split("_")]
+        if nearest := get_close_matches(key, cls.model_fields, 1, cutoff=CLOSE_KEY) or longer:
+            return f"Did you mean {nearest[0]!r}?"
+        return "The reference lists the keys that can go here."
 
     @model_validator(mode="before")
     @classmethod
@@ -73,7 +85,8 @@ class Section(BaseModel):
     @classmethod
     def _variables(cls, raw: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
         try:
-            expanded = _expand(raw)
+            is_mapping = isinstance(raw, dict) and info.field_name == "headers"
+            expanded = {key: _expand(value) for key, value in raw.items()} if is_mapping else _expand(raw)
         except expandvars.ExpandvarsException as error:
             return Unusable(f"{info.field_name} needs an environment variable: {error.args[0]}.")
         if expanded == raw:

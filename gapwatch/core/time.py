@@ -38,6 +38,9 @@ class Window:
     def __contains__(self, moment: datetime) -> bool:
         return self.start <= moment < self.end
 
+    def overlaps(self, other: "Window") -> bool:
+        return self.start < other.end and other.start < self.end
+
     def widened(self, margin: timedelta) -> "Window":
         return Window(self.start - margin, self.end + margin)
 
@@ -74,6 +77,16 @@ def parse_time(text: str, zone: tzinfo) -> datetime:
     if moment is None or moment.year not in YEARS:
         raise UsageError(f"{text!r} is not a time.", "Use ISO 8601, such as 2026-09-01 or 2026-09-01T14:00.")
     return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
+
+
+def parse_day(text: str) -> date:
+    try:
+        day = date.fromisoformat(text.strip())
+    except ValueError:
+        day = date.min
+    if day.year not in YEARS:
+        raise UsageError(f"{text!r} is not a date.", "Use ISO 8601, such as 2026-09-01.")
+    return day
 
 
 def parse_duration(text: str) -> timedelta:

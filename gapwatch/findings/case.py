@@ -17,6 +17,7 @@ MOST_DAYS_LISTED = 3
 class Ending(StrEnum):
     RECOVERED = "recovered"
     NEW_NORMAL = "new_normal"
+    DISMISSED = "dismissed"
 
 
 class Settlement(StrEnum):
@@ -62,6 +63,15 @@ class Case:
         return parse_zone(self.zone)
 
     @property
+    def is_dismissed(self) -> bool:
+        return self.ending is Ending.DISMISSED
+
+    @property
+    def has_new_normal(self) -> bool:
+        """Whether some of it came to count as usual, as it does when it is accepted, or dismissed while open."""
+        return any(finding.new_normal for finding in self.findings)
+
+    @property
     def own(self) -> tuple[Finding, ...]:
         """The findings of the first one's group. Only an incident from state format 1 can have others."""
         return tuple(finding for finding in self.findings if finding.group == self.findings[0].group)
@@ -105,14 +115,22 @@ class Telling:
     is_settling: bool = False
     # The reader has not heard of it before, though it may be over.
     is_first_news: bool = False
+    # The reader is the client, who knows purchases and has never heard of purchase events.
+    for_client: bool = False
 
     @property
     def unit(self) -> str:
+        """What `events_lost` counts."""
+        if self.for_client and all(finding.subject.event == "purchase" for finding in self.case.own):
+            return "purchase"
         return "event" if self.case.is_ga4 else "row"
 
-    def name(self, subject: Subject) -> str:
-        """Such as "purchase events", "iOS events", or for everything "events" or "rows"."""
-        return subject.name(f"{self.unit}s")
+    def name(self, subject: Subject, count: float = 0) -> str:
+        """Such as "purchase events", "iOS events", or for everything "events" or "rows". Singular for a count of 1."""
+        plural = "" if count == 1 else "s"
+        if self.for_client and subject.event == "purchase":
+            return Subject(where=subject.where).name(f"purchase{plural}")
+        return subject.name(f"{'event' if self.case.is_ga4 else 'row'}{plural}")
 
     def command(self, name: str) -> str:
         """A command for this case's period, in backticks."""

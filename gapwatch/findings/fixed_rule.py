@@ -39,10 +39,12 @@ class BrokenRule(MissingEvents):
         if not finding.observed or telling.case.verdict is Verdict.PROCESSING:
             return words.headline(finding, telling)
         span = telling.span(finding.started_at, finding.ended_at)
-        return f"{telling.name(finding.subject)} under your fixed rule {span}"
+        limit = "the set minimum" if telling.for_client else "your fixed rule"
+        return f"{telling.name(finding.subject)} under {limit} {span}"
 
     def figures(self, finding: Finding, telling: Telling) -> str:
-        return words.figures(finding, telling, f"your rule expects {finding.expected:,.0f}")
+        limit = "the set minimum is" if telling.for_client else "your rule expects"
+        return words.figures(finding, telling, f"{limit} {finding.expected:,.0f}")
 
 
 def _by_subject(seen: Observation) -> dict[Subject, Rules]:

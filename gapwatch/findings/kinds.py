@@ -5,6 +5,7 @@ from gapwatch.core.measure import Grain, Measure
 from gapwatch.findings import (
     daily_overdue,
     daily_short,
+    dismissed,
     fixed_rule,
     platform_down,
     reports_empty,
@@ -46,6 +47,8 @@ def measures(*grains: Grain) -> list[Measure]:
 
 
 def words(telling: Telling) -> Words:
+    if telling.case.is_dismissed:
+        return dismissed.words(telling)
     return kind_of(telling.case.findings[0]).words(telling)
 
 

@@ -41,6 +41,10 @@ class Incident(Case):
     """Conditions that began together, grouped so that they are told together."""
 
     findings: tuple[Condition, ...]
+    # Who has taken it on. For the team only.
+    owner: str | None = None
+    # The latest note that was marked as the cause, which the client's report gives.
+    cause: str | None = None
 
     @property
     def going_on(self) -> tuple[Condition, ...]:
@@ -70,9 +74,23 @@ class Change(StrEnum):
     REMINDER = "reminder"
     RESOLVED = "resolved"
     SETTLED = "settled"
+    ACKNOWLEDGED = "acknowledged"
+    NOTED = "noted"
+    DISMISSED = "dismissed"
 
 
-ENDINGS = (Change.RESOLVED, Change.SETTLED)
+ENDINGS = (Change.RESOLVED, Change.SETTLED, Change.DISMISSED)
+# What the team says among itself. It changes nothing about the data, and no client or pager hears it.
+COMMENTS = (Change.ACKNOWLEDGED, Change.NOTED)
+
+
+@dataclass(frozen=True)
+class Comment:
+    """Who made a change by hand, and their note or reason."""
+
+    by: str
+    text: str = ""
+    is_cause: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,6 +116,8 @@ class Transition:
     google_status: GoogleStatus | None = None
     # Where a gap was replayed: when a check would have seen this.
     due_at: datetime | None = None
+    # Set where a person made the change. For the team only.
+    comment: Comment | None = None
 
 
 @dataclass(frozen=True)
@@ -112,3 +132,5 @@ class Notice:
     # The end of what an earlier notice told of: same severity, so the same people hear it, but no alarm.
     is_good_news: bool = False
     code: str = "notice"
+    # Shared by a problem and its good news, so that the one can close the page that the other opened.
+    topic: str = ""

@@ -58,13 +58,6 @@ def step(incidents: Sequence[Incident], found: Sequence[Finding], seen: Observat
     return Stepped(tuple(still_open), tuple(transitions))
 
 
-def accept(incident: Incident, now: datetime) -> Transition:
-    """End an incident on the user's word that the present level is the new normal."""
-    findings = tuple(one if one.ended_at else replace(one, ended_at=now, new_normal=True) for one in incident.findings)
-    ended = replace(incident, findings=findings, ended_at=now, resolved_at=now, ending=Ending.NEW_NORMAL)
-    return Transition(Change.RESOLVED, now, ended, findings)
-
-
 def _followed(known: Condition, unmatched: list[Finding], seen: Observation) -> Condition:
     """A condition's latest figures. The findings that are this condition are taken out of `unmatched`."""
     if known.ended_at:

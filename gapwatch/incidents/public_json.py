@@ -44,18 +44,21 @@ def incident_json(incident: Incident) -> dict[str, Any]:
         "ending": incident.ending,
         "settlement": incident.settlement,
         "events_lost": incident.events_lost,
+        "owner": incident.owner,
+        "cause": incident.cause,
         "findings": [finding_json(finding) for finding in incident.findings],
     }
 
 
 def transition_json(transition: Transition) -> dict[str, Any]:
-    status = transition.google_status
+    status, comment = transition.google_status, transition.comment
     return {
         "change": transition.change,
         "at": _iso(transition.at),
         "incident": incident_json(transition.incident),
         "orders_since_start": transition.orders_since_start,
         "google_status": {"read_at": _iso(status.read_at), "summaries": status.summaries} if status else None,
+        "comment": comment and {"by": comment.by, "text": comment.text, "is_cause": comment.is_cause},
     }
 
 

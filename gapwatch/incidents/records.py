@@ -1,13 +1,13 @@
-"""Looking incidents up, and closing one on the user's word."""
+"""Looking incidents up."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from gapwatch.config.root import Config, select
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import UsageError
-from gapwatch.core.time import MINUTE, Window
+from gapwatch.core.time import MINUTE, YEARS, Window
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.evidence import Evidence, Step
 from gapwatch.incidents.incident import ENDINGS, Incident, Transition
@@ -40,6 +40,17 @@ def history(config: Config, names: list[str] | None = None) -> list[Incident]:
         found = incidents.history(store, names or None)
     select(config.watched, sorted(set(names or ()) - {incident.name for incident in found}))
     return found
+
+
+def within(found: list[Incident], start: str | None, end: str | None, now: datetime) -> list[Incident]:
+    """Those that touch a period as the user typed it. A time with no offset is in each incident's own zone."""
+
+    def period(zone: tzinfo) -> Window:
+        return Window.parse(start or f"{YEARS[0]}-01-01", end or f"{YEARS[-1]}-01-01", zone)
+
+    # A mistake is refused even where there is no incident.
+    period(found[0].tzinfo if found else UTC)
+    return [one for one in found if any(span.overlaps(period(one.tzinfo)) for span in one.affected(now))]
 
 
 def record(config: Config, incident_id: str) -> Record:

@@ -85,7 +85,11 @@ def timeline(store: Store, incident_id: str) -> list[Transition]:
 
 
 def last_change_at(store: Store, incident: Incident) -> datetime:
-    (at,) = store.db.execute("SELECT max(at) FROM timeline WHERE incident_id = ?", (incident.id,)).fetchone()
+    """A note does not count, since not everybody hears of one."""
+    (at,) = store.db.execute(
+        "SELECT max(at) FROM timeline WHERE incident_id = ? AND json_extract(document, '$.change') != ?",
+        (incident.id, Change.NOTED),
+    ).fetchone()
     return from_micros(at) if at else incident.opened_at
 
 

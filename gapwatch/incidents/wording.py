@@ -8,7 +8,7 @@ from gapwatch.config.root import Config
 from gapwatch.findings import kinds
 from gapwatch.findings.case import Case, Telling
 from gapwatch.findings.finding import Finding
-from gapwatch.incidents.incident import Change, Transition
+from gapwatch.incidents.incident import ENDINGS, Change, Transition
 
 # Each command for lost revenue, and the config keys of which it needs one.
 REMEDIES = {"reconcile": ("orders",), "recover": ("orders", "sgtm")}
@@ -30,7 +30,7 @@ def period_option(case: Case, now: datetime) -> str:
 
 def story(transition: Transition, telling: Telling) -> str:
     """A transition's first line, without the name."""
-    if transition.change in (Change.RESOLVED, Change.SETTLED) and not telling.is_first_news:
+    if transition.change in ENDINGS and not telling.is_first_news:
         return kinds.words(telling).outcome
     return kinds.headline(telling, lead(transition))
 
@@ -42,10 +42,24 @@ def lead(transition: Transition) -> Finding:
     return transition.incident.current[0]
 
 
-def as_it_was(transition: Transition) -> str:
+def as_it_was(transition: Transition, *, for_client: bool = False) -> str:
     """A transition's first line as it read at the time, for a timeline."""
     is_settling = transition.change is Change.SETTLED
-    return story(transition, Telling(transition.incident, transition.at, is_settling=is_settling))
+    return story(
+        transition, Telling(transition.incident, transition.at, is_settling=is_settling, for_client=for_client)
+    )
+
+
+def by_hand(transition: Transition) -> str | None:
+    """Who made a change and what they wrote, such as "Dismissed by on-call: planned work". For the team only."""
+    if not (comment := transition.comment):
+        return None
+    deed = {
+        Change.ACKNOWLEDGED: "Taken on",
+        Change.NOTED: "Cause noted" if comment.is_cause else "Note",
+        Change.DISMISSED: "Dismissed",
+    }.get(transition.change, "Accepted")
+    return f"{deed} by {comment.by}: {comment.text}" if comment.text else f"{deed} by {comment.by}."
 
 
 def _typed(local: datetime) -> str:

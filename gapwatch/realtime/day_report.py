@@ -3,12 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, tzinfo
+from decimal import Decimal
 from typing import Any
 
 from gapwatch.config.reports import DISTINCT_COUNTS, WIDER_COUNTS
 from gapwatch.core.time import MINUTE, Window
 
 DEFAULT_INTERVAL = 5 * MINUTE
+
+
+def in_cents(amount: float) -> Decimal:
+    """The export holds money as floating point."""
+    return Decimal(f"{amount:.2f}")
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,9 @@ class DayReport:
     # For a run at each of these intervals, day after day.
     monthly_costs: Mapping[timedelta, Cost] = field(default_factory=dict)
     written_to: str | None = None
+    # The same weekday of last week, up to the same time of day. If it was wanted and there is none, why not.
+    last_week: "DayReport | None" = None
+    no_last_week: str = ""
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -54,6 +63,15 @@ class DayReport:
     @property
     def events_outside_day(self) -> int:
         return self.rows[0]["events_outside_day"] if self.rows else 0
+
+    @property
+    def currency(self) -> str | None:
+        """That of the revenue. None if there is none, or the purchases name none."""
+        return self.rows[0]["revenue_currency"] if self.rows else None
+
+    @property
+    def revenue(self) -> Decimal:
+        return in_cents(sum(row["purchase_revenue"] for row in self.rows))
 
     def totals(self) -> dict[str, int]:
         return self._counts("day", self.rows)

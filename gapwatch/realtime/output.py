@@ -1,11 +1,11 @@
 """What `realtime` prints."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from datetime import timedelta
 from functools import cache
 from operator import itemgetter
 
-from rich.columns import Columns
 from rich.text import Text
 
 from gapwatch.config.reports import DIMENSIONS
@@ -14,10 +14,10 @@ from gapwatch.core.charts.blocks import columns_chart, room_for_columns
 from gapwatch.core.output import RowsFormat
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL
-from gapwatch.core.text import length, size
+from gapwatch.core.text import day_name, length, size
 from gapwatch.core.time import MINUTE
-from gapwatch.realtime.day_report import Cost, DayReport
-from gapwatch.realtime.page import GROUP_METRICS, caveats, label, period
+from gapwatch.realtime.day_report import Cost, DayReport, in_cents
+from gapwatch.realtime.page import GROUP_METRICS, caveats, comparison, label, period, scores
 
 TOP_COUNTRIES = 5
 
@@ -37,8 +37,9 @@ def report_day(report: DayReport, output_format: RowsFormat) -> None:
 def _print_day(report: DayReport) -> None:
     output.say(f"{report.name}: {period(report)}\n", "bold")
     if report.table:
-        cards = (Text.assemble(label(name), (f"\n{n:,}", "bold cyan")) for name, n in report.totals().items())
-        output.draw(Columns(cards, padding=(1, 2)), "")
+        figures = (day_name(report.day), "Last week", "Change")
+        output.print_table(("Total", *figures), map(astuple, scores(report)), right=figures)
+        output.say(f"{comparison(report)}\n".lstrip(), "dim")
     if report.rows:
         output.draw(_users_chart(report, terminal.console().width), "")
         top = list(report.breakdown("country", "country").items())[:TOP_COUNTRIES]
@@ -60,9 +61,14 @@ def _document(report: DayReport) -> dict[str, object]:
         "note_codes": [caveat.code for caveat in caveats(report)],
         "cost": _cost_document(report),
         "written_to": report.written_to,
-        "totals": report.totals(),
+        **_totals_document(report),
+        "last_week": report.last_week and {"date": report.last_week.day} | _totals_document(report.last_week),
         "rows": [dict(zip(header, row, strict=True)) for row in rows],
     }
+
+
+def _totals_document(report: DayReport) -> dict[str, object]:
+    return {"totals": report.totals(), "purchase_revenue": report.revenue, "revenue_currency": report.currency}
 
 
 def priced(cost: Cost) -> str:
@@ -75,7 +81,7 @@ def _cost_lines(report: DayReport) -> list[str]:
     months = (f"{priced(cost)} every {length(every)}" for every, cost in report.monthly_costs.items())
     return [
         f"Cost of one run: {priced(report.cost)}, at list price and before the free tier.",
-        f"A month of runs, about: {'; '.join(months)}.",
+        f"A month of runs{' without last week' * bool(report.last_week)}, about: {'; '.join(months)}.",
     ]
 
 
@@ -92,7 +98,11 @@ def _flat_rows(report: DayReport) -> tuple[tuple[str, ...], Iterator[tuple[objec
     header = DIMENSIONS + report.metrics
     local = cache(lambda start: start.astimezone(report.zone).isoformat())
     rest = itemgetter(*header[1:])
-    return header, ((local(row["interval_start"]), *rest(row)) for row in report.rows)
+    rows = (
+        (local(row["interval_start"]), *rest(row), in_cents(row["purchase_revenue"]), row["revenue_currency"])
+        for row in report.rows
+    )
+    return (*header, "purchase_revenue", "revenue_currency"), rows
 
 
 def _users_chart(report: DayReport, width: int) -> Text:

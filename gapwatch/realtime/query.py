@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
-from gapwatch.config.reports import DISTINCT_COUNTS, WIDER_COLUMNS, WIDER_COUNTS
+from gapwatch.config.reports import DISTINCT_COUNTS, REVENUE_COLUMNS, WIDER_COLUMNS, WIDER_COUNTS
 from gapwatch.core.time import MINUTE, Window, to_micros
 from gapwatch.ga4.listing import Shard
 from gapwatch.warehouse.protocol import Query
@@ -21,9 +21,12 @@ class Intervals:
     # The event that each column counts.
     event_counts: Mapping[str, str]
 
-    def query(self, shard: Shard, now: datetime) -> Query:
+    def query(self, shard: Shard, now: datetime, until: datetime | None = None) -> Query:
+        """`until` leaves out the rest of the day."""
         day = Window.of_day(shard.day, self.zone)
-        return self._render("realtime", shard=shard, at=now, micros_of_day=(to_micros(day.start), to_micros(day.end)))
+        return self._render(
+            "realtime", shard=shard, at=now, micros_of_day=(to_micros(day.start), to_micros(until or day.end))
+        )
 
     def scheduled_query(self, dataset: str) -> Query:
         return self._render("realtime_scheduled", shard=None, dataset=dataset)
@@ -36,6 +39,7 @@ class Intervals:
             Column("interval_start", "TIMESTAMP"),
             *(Column(name, "STRING") for name in ("time_interval", "device_category", "country")),
             *(Column(name, "INT64") for name in counts),
+            *(Column(name, kind) for name, kind in REVENUE_COLUMNS.items()),
             Column("updated_at", "TIMESTAMP"),
         ]
 

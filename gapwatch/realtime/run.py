@@ -1,12 +1,15 @@
 """Count a property's day by interval, and keep the result in a small table for dashboards."""
 
 from contextlib import suppress
-from datetime import date, datetime, timedelta, tzinfo
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from gapwatch.config.reports import EVENT_COUNTS
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError, UsageError
+from gapwatch.core.logs import log
+from gapwatch.core.text import day_name
 from gapwatch.core.time import DAY, MINUTE, Window
 from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.ga4.export import Export
@@ -18,6 +21,7 @@ from gapwatch.warehouse.pricing import bytes_billed, cost_usd
 
 SCHEDULES = (5 * MINUTE, 15 * MINUTE)
 DAYS_IN_MONTH = 30
+WEEK = 7 * DAY
 
 
 def intervals_of(entry: Property, zone: tzinfo, width: timedelta = DEFAULT_INTERVAL) -> Intervals:
@@ -32,8 +36,12 @@ def count_day(
     day: date | None = None,
     interval: timedelta = DEFAULT_INTERVAL,
     write: bool = False,
+    compare: bool = True,
 ) -> DayReport:
-    """Count the local day so far, or an earlier `day`. With `write`, also replace the reporting table."""
+    """Count the local day so far, or an earlier `day`. With `write`, also replace the reporting table.
+
+    `compare` counts the same weekday of last week too.
+    """
     export = open_export(config, entry)
     # Before the query, so that a refusal costs nothing.
     output_dataset = reporting_dataset(entry, export) if write else None
@@ -59,7 +67,7 @@ def count_day(
         table = entry.realtime.table or f"realtime_{output_dataset.owner}"
         output_dataset.replace(table, intervals.columns, rows)
         written_to = output_dataset.describe(table)
-    return DayReport(
+    report = DayReport(
         entry.name,
         day,
         zone,
@@ -73,6 +81,35 @@ def count_day(
         monthly_costs={every: _monthly_cost(whole_day, every) for every in SCHEDULES if entry.dataset},
         written_to=written_to,
     )
+    return _with_last_week(report, export, intervals) if compare and shard else report
+
+
+def _with_last_week(report: DayReport, export: Export, intervals: Intervals) -> DayReport:
+    """The day's own figures stand, whatever becomes of last week's."""
+    day, usage = report.day - WEEK, export.warehouse.usage
+    # By the wall clock, which may have changed since.
+    until = (report.at.astimezone(report.zone) - WEEK).astimezone(UTC) if report.at in report.window else None
+    at = until or report.at
+
+    def read(shards: list[Shard]) -> DayReport | None:
+        if not shards:
+            return None
+        rows = list(export.warehouse.query(intervals.query(shards[0], report.at, until)))
+        table = shards[0].table.name
+        return DayReport(
+            report.name, day, report.zone, report.interval, at, report.event_columns, rows, table, shards[0].is_daily
+        )
+
+    billed_before = usage.bytes_billed
+    try:
+        earlier = export.read([day], read)
+    except GapwatchError as error:
+        log.warning("Last week could not be counted. %s", error)
+        return replace(report, no_last_week=f"{day_name(day)} could not be counted.")
+    if earlier is None:
+        return replace(report, no_last_week=f"The export has no table for {day_name(day)}.")
+    billed = usage.bytes_billed - billed_before
+    return replace(report, last_week=earlier, cost=report.cost and report.cost + Cost(billed, cost_usd(billed)))
 
 
 def _bytes_for_whole_day(export: Export, intervals: Intervals, billed: int, day: date, now: datetime) -> int:

@@ -24,7 +24,7 @@ def checklist(report: ReportData) -> dict[str, list[Task]]:
         hour, day = [Task(tasks.first, note=tasks.how), Task("Send the update")], [Task(tasks.last, tasks.is_done)]
     else:
         hour, day = _for_loss(report)
-    if report.incident.is_ga4:
+    if report.incident.is_ga4 and not report.incident.is_dismissed:
         how = "" if report.is_annotated else f"`gapwatch incidents annotate {report.incident.id}`"
         day.append(Task("Annotate the reports", report.is_annotated, how))
     return {

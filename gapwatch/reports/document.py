@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from gapwatch.core.charts.blocks import terminal_chart
@@ -45,7 +46,8 @@ def markdown(report: ReportData, texts: Texts) -> str:
 
 
 def as_json(report: ReportData, texts: Texts) -> dict[str, object]:
-    return incident_json(report.incident) | {
+    incident = replace(report.incident, owner=None) if report.for_client else report.incident
+    return incident_json(incident) | {
         "summary": report.words.summary,
         "reconcile": report.reconciled and vars(report.reconciled),
         "recover": report.recovered and vars(report.recovered),
@@ -74,19 +76,21 @@ def _as_markdown(value: object) -> str:
 
 def _contents(report: ReportData, texts: Texts) -> dict[str, object]:
     incident = report.incident
+    steps = [] if incident.is_dismissed else evidence.steps(report)
     return {
         "report": report,
         "incident": incident,
         "at": partial(local_time, zone=report.zone),
         "kind": report.words.kind_name.capitalize(),
         "state": _state(report),
+        "labels": _labels(report),
         "is_loss": report.words.is_loss,
         "summary": report.words.summary,
         "impact": story.impact(report),
         "cards": _cards(report),
         "figures": [_figures(episode, report) for finding in incident.findings for episode in finding.episodes],
         "cause": story.cause(report),
-        "steps": [(step.mode.capitalize(), OUTCOMES[step.outcome], step) for step in report.deciding.evidence.steps],
+        "steps": [(step.mode.capitalize(), OUTCOMES[step.outcome], step) for step in steps],
         "revenue": _revenue(report),
         "milestones": story.milestones(report),
         "texts": {TITLES[name]: text for name, text in (texts or {}).items()},
@@ -98,8 +102,17 @@ def _contents(report: ReportData, texts: Texts) -> dict[str, object]:
     }
 
 
+def _labels(report: ReportData) -> str:
+    incident = report.incident
+    severity = None if incident.is_dismissed else incident.severity.capitalize()
+    owner = f"Owner: {incident.owner}" if incident.owner and not report.for_client else None
+    return " · ".join(filter(None, (f"Incident {incident.id}", severity, owner)))
+
+
 def _state(report: ReportData) -> str:
     incident = report.incident
+    if incident.is_dismissed:
+        return "Dismissed"
     if incident.settlement:
         return f"Settled: {SETTLEMENTS[incident.settlement]}"
     return {None: "Still open", Ending.RECOVERED: "Resolved", Ending.NEW_NORMAL: "The new normal"}[incident.ending]
@@ -107,6 +120,8 @@ def _state(report: ReportData) -> str:
 
 def _cards(report: ReportData) -> list[tuple[str, str, str]]:
     incident, found, rebuilt = report.incident, report.matched, report.recovered
+    if incident.is_dismissed:
+        return []
     notes = ["" if incident.resolved_at else "so far", "from the alert" if incident.days else ""]
     cards = [("Length", incident.duration(report.at), ", ".join(filter(None, notes)))]
     if not incident.days:
@@ -123,7 +138,9 @@ def _cards(report: ReportData) -> list[tuple[str, str, str]]:
 
 
 def _figures(finding: Finding, report: ReportData) -> str:
-    sentence = kinds.figures(Telling(report.incident, report.incident.started_at), finding)
+    sentence = kinds.figures(
+        Telling(report.incident, report.incident.started_at, for_client=report.for_client), finding
+    )
     return f"At the time: {sentence}" if finding.day and finding.ended_at else sentence
 
 
@@ -139,11 +156,11 @@ def _revenue(report: ReportData) -> list[str]:
 
 def _traces(report: ReportData) -> list[tuple[str, Trace]]:
     names = ((report.telling.name(trace.subject), trace) for trace in report.traces[:MOST_CHARTS])
-    return [(name if " " in name else f"All {name}", trace) for name, trace in names]
+    return [(name if " " in name or trace.subject.event else f"All {name}", trace) for name, trace in names]
 
 
 def _gaps(report: ReportData, trace: Trace) -> list[Window]:
     """The subject's own drops or, for the total, any."""
-    drops = [finding for finding in report.incident.findings if not finding.day]
+    drops = [finding for finding in report.incident.findings if not (finding.day or report.incident.is_dismissed)]
     own = [finding for finding in drops if finding.subject == trace.subject] or drops[:1]
     return [Window(drop.started_at, drop.ended_at or trace.end) for drop in own]

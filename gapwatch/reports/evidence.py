@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gapwatch.core.text import local_time
-from gapwatch.incidents.evidence import Evidence
+from gapwatch.findings import kinds
+from gapwatch.findings.case import Telling
+from gapwatch.incidents.evidence import Evidence, Outcome, Step
 from gapwatch.incidents.incident import Change
 from gapwatch.reports.report_data import ReportData
 from gapwatch.warehouse.table import Table
@@ -12,6 +14,8 @@ from gapwatch.warehouse.table import Table
 MOST_ANSWERS = 12
 UNREAD = "not read"
 TABLE_HEADER = ("Table", "Rows", "Written")
+# The codes of a check's sentences that are about the data. The others are about gapwatch and its set-up.
+FIT_FOR_CLIENT = frozenset({"last_period", "newest", "stalled", "newest_daily_table", "usual_arrival", "reported"})
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,20 @@ class Snapshot:
     title: str
     facts: list[tuple[str, str]]
     tables: list[tuple[str, str, str]]
+
+
+def steps(report: ReportData) -> list[Step]:
+    """The questions behind the verdict. The client gets those that were asked, with what they showed of the data."""
+    deciding = report.deciding
+    if not report.for_client:
+        return list(deciding.evidence.steps)
+    telling, shown = Telling(deciding.incident, deciding.at, for_client=True), []
+    for step in deciding.evidence.steps:
+        own = [one for one in deciding.incident.current if kinds.kind_of(one).verdict is step.mode]
+        facts = [text for text, code in zip(step.evidence, step.codes, strict=False) if code in FIT_FOR_CLIENT]
+        if step.outcome is not Outcome.NOT_CHECKED:
+            shown.append(Step(step.mode, step.outcome, (*(kinds.figures(telling, one) for one in own), *facts)))
+    return shown
 
 
 def snapshots(report: ReportData) -> list[Snapshot]:
@@ -36,16 +54,17 @@ def snapshots(report: ReportData) -> list[Snapshot]:
     shots, shown = [], set[tuple[str, str, str]]()
     for title, evidence in moments:
         # A table is listed again only if it has changed.
-        tables = [row for table in evidence.tables if (row := _table(table, report)) not in shown]
+        read = [table for table in evidence.tables if table.rows is not None or not report.for_client]
+        tables = [row for table in read if (row := _table(table, report)) not in shown]
         shown.update(tables, ((name, UNREAD, written) for name, _, written in tables))
         shots.append(Snapshot(title, _facts(evidence, report), tables))
     return [shot for shot in shots if shot.facts or shot.tables]
 
 
-def google_status(report: ReportData) -> str:
+def google_status(report: ReportData) -> str | None:
     status = report.google_status
     if status is None:
-        return "Google's status feed was not read."
+        return None if report.for_client else "Google's status feed was not read."
     listed = f"listed: “{' '.join(status.summaries)}”" if status.summaries else "listed no open incident for Analytics."
     return f"At {local_time(status.read_at, report.zone)}, Google's status feed {listed}"
 

@@ -32,7 +32,7 @@ def incident_row(incident: Incident, now: datetime) -> Row:
     zone = parse_zone(incident.zone)
     worked_out = {
         "status": "closed" if incident.resolved_at else "open",
-        "minutes": round(((incident.ended_at or now) - incident.started_at) / MINUTE),
+        "minutes": 0 if incident.is_dismissed else round(((incident.ended_at or now) - incident.started_at) / MINUTE),
         "summary": kinds.words(Telling(incident, now, is_dated=True)).summary,
     }
     values = {name: worked_out[name] if name in worked_out else getattr(incident, name) for name in HEADER}
@@ -47,7 +47,8 @@ def write_incident_days(config: Config, entry: Property, found: Sequence[Inciden
     """Overwrite the property's table with its own incidents among `found`. Returns where it is."""
     destination = reporting_dataset(entry, open_export(config, entry))
     table = f"incidents_{destination.owner}"
-    rows = [row for incident in found if incident.name == entry.name for row in _day_rows(incident, now)]
+    own = [incident for incident in found if incident.name == entry.name and not incident.is_dismissed]
+    rows = [row for incident in own for row in _day_rows(incident, now)]
     destination.replace(table, DAY_COLUMNS, rows)
     return destination.describe(table)
 

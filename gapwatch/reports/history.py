@@ -12,7 +12,7 @@ from gapwatch.core.text import local_time
 from gapwatch.findings import kinds
 from gapwatch.findings.case import Telling
 from gapwatch.incidents import wording
-from gapwatch.incidents.incident import Change, Incident
+from gapwatch.incidents.incident import COMMENTS, Change, Incident, Transition
 from gapwatch.incidents.public_json import incident_json, step_json, transition_json
 from gapwatch.incidents.records import Record
 
@@ -29,16 +29,28 @@ def print_incidents(incidents: Sequence[Incident], now: datetime) -> None:
             incident.duration(now),
             incident.verdict if incident.is_ga4 else "rows",
             (incident.settlement or incident.ending or "OPEN").replace("_", " "),
+            incident.owner or "",
         )
         for incident in incidents
     )
-    print_table(("ID", "Name", "Started (local)", "Length", "Kind", "Status"), rows)
+    print_table(("ID", "Name", "Started (local)", "Length", "Kind", "Status", "Owner"), rows)
 
 
-def print_accepted(incidents: Sequence[Incident]) -> None:
-    for incident in incidents:
-        say(f"Closed incident {incident.id}: the present level is the new normal for {incident.name}.")
-        say(f"What to do: {kinds.words(Telling(incident, incident.resolved_at or incident.opened_at)).next_step}")
+def print_done(transitions: Sequence[Transition]) -> None:
+    """Confirm what a person has just done."""
+    for transition in transitions:
+        incident, comment = transition.incident, transition.comment
+        if transition.change is Change.ACKNOWLEDGED:
+            say(f"Incident {incident.id} is now with {incident.owner}. There will be no reminders of it.")
+        elif transition.change is Change.NOTED:
+            cause = " The client's report gives it as the cause." if comment and comment.is_cause else ""
+            say(f"Added the note to incident {incident.id}.{cause}")
+        else:
+            if incident.is_dismissed:
+                say(f"Dismissed incident {incident.id}: it counts as no loss for {incident.name}.")
+            else:
+                say(f"Closed incident {incident.id}: the present level is the new normal for {incident.name}.")
+            say(f"What to do: {kinds.words(Telling(incident, transition.at)).next_step}")
 
 
 def record_document(record: Record) -> dict[str, object]:
@@ -52,7 +64,7 @@ def record_document(record: Record) -> dict[str, object]:
 def print_record(config: Config, record: Record, now: datetime) -> None:
     incident = record.incident
     change = Change.SETTLED if incident.settlement else Change.RESOLVED if incident.resolved_at else Change.OPENED
-    standing = replace(record.timeline[-1], change=change, incident=incident, findings=())
+    standing = replace(record.timeline[-1], change=change, incident=incident, findings=(), comment=None)
     message = messages.alerts_message(
         [Alert(standing)], now, config=config, most_findings=sum(len(one.episodes) for one in incident.findings)
     )
@@ -61,7 +73,9 @@ def print_record(config: Config, record: Record, now: datetime) -> None:
     say(rest)
     say("\nTimeline", "bold")
     for transition in record.timeline:
-        say(f"{local_time(transition.at, incident.tzinfo)}  {transition.change}: {wording.as_it_was(transition)}")
+        change_told = None if transition.change in COMMENTS else f"{transition.change}: {wording.as_it_was(transition)}"
+        for text in filter(None, (change_told, wording.by_hand(transition))):
+            say(f"{local_time(transition.at, incident.tzinfo)}  {text}")
     if record.steps:
         say("\nEvidence", "bold")
     for step in record.steps:

@@ -52,6 +52,8 @@ class ReportData:
     is_annotated: bool = False
     # False where the config gives no orders, as for a site that sells nothing.
     has_orders: bool = True
+    # The copy to send, which has nothing of the team's own.
+    for_client: bool = False
 
     @property
     def zone(self) -> tzinfo:
@@ -59,7 +61,7 @@ class ReportData:
 
     @property
     def telling(self) -> Telling:
-        return Telling(self.incident, self.at, is_dated=True)
+        return Telling(self.incident, self.at, is_dated=True, for_client=self.for_client)
 
     @lazy
     def words(self) -> Words:

@@ -1,5 +1,6 @@
 """Gather what the state knows of an incident, and tell it: in a report's texts, or as a note on GA4's charts."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -21,10 +22,13 @@ ANNOTATION = "annotation"
 MAX_TEMPLATE_BYTES = 100 * 2**10
 
 
-def load_report_data(config: Config, incident_id: str, now: datetime) -> ReportData:
+def load_report_data(config: Config, incident_id: str, now: datetime, *, for_client: bool = False) -> ReportData:
     """From the state alone, so it works when the export's tables are long gone."""
     kept = record(config, incident_id)
     attached = {kind: encode(found) for kind, found in kept.attachments.items()}
+    if kept.incident.is_dismissed:
+        # Orders go missing on any day, and are not this incident's loss.
+        attached = {kind: found for kind, found in attached.items() if kind == ANNOTATION}
     return ReportData(
         kept.incident,
         now,
@@ -34,13 +38,15 @@ def load_report_data(config: Config, incident_id: str, now: datetime) -> ReportD
         decode(Recovered, attached["recover"]) if "recover" in attached else None,
         is_annotated=ANNOTATION in attached,
         has_orders="reconcile" in remedies(config, kept.incident.name),
+        for_client=for_client,
     )
 
 
 def texts_to_paste(config: Config, report: ReportData) -> dict[str, str]:
     """An entry that has left the config still gets its report, in the built-in words."""
     chosen = next((entry.reports for entry in config.watched if entry.name == report.incident.name), Reports())
-    return texts.texts(report, {name: _template(path) for name in texts.TITLES if (path := getattr(chosen, name))})
+    templates = {name: _template(path) for name in texts.TITLES if (path := getattr(chosen, name))}
+    return texts.texts(replace(report, for_client=True), templates)
 
 
 def _template(path: Path) -> texts.Template:
@@ -62,6 +68,8 @@ def annotate(config: Config, incident_id: str, now: datetime, *, dry_run: bool =
     incident = report.incident
     if not incident.is_ga4:
         raise UsageError(f"Incident {incident.id} is about a table.", "Only GA4 properties can be annotated.")
+    if incident.is_dismissed:
+        raise UsageError(f"Incident {incident.id} was dismissed.", "There is no fault to mark on the charts.")
     analytics = Analytics(config.endpoints, select_one(config.properties, incident.name), EDIT_SCOPE)
     annotation = _annotation(report)
     if dry_run or report.is_annotated:

@@ -6,7 +6,7 @@ from gapwatch.core.text import counted, joined, local_time, revenue_text
 from gapwatch.findings import kinds
 from gapwatch.findings.case import Ending, Telling
 from gapwatch.incidents import wording
-from gapwatch.incidents.incident import Change, Transition
+from gapwatch.incidents.incident import COMMENTS, Change, Transition
 from gapwatch.reports.report_data import Reconciled, Recovered, ReportData
 
 SOURCES = {"sgtm": "the tagging server's logs", "shopify": "the shop's orders"}
@@ -29,9 +29,11 @@ def impact(report: ReportData) -> str:
 
 
 def cause(report: ReportData) -> str:
-    """As far as it is known. Google is named for it only by its own status feed."""
+    """As a person has noted it, or else as far as it is known. Google is named for it only by its own status feed."""
+    if report.incident.cause:
+        return report.incident.cause
     status = report.google_status
-    if status and status.summaries:
+    if status and status.summaries and not report.incident.is_dismissed:
         return f"{report.words.cause} At the time, Google's status page reported: “{' '.join(status.summaries)}”"
     return report.words.cause
 
@@ -91,7 +93,16 @@ def _difference(found: Reconciled | None, rebuilt: Recovered) -> str:
 
 def milestones(report: ReportData) -> list[tuple[datetime, str]]:
     incident = report.incident
-    entries = [(one.at, _change(one)) for one in report.timeline]
+    entries = []
+    for one in report.timeline:
+        # The client is not shown a loss that was later taken back.
+        is_withdrawn = (
+            report.for_client and incident.is_dismissed and one.change not in (Change.OPENED, Change.DISMISSED)
+        )
+        if one.change not in COMMENTS and not is_withdrawn:
+            entries.append((one.at, _change(one, for_client=report.for_client)))
+        if not report.for_client and (by_hand := wording.by_hand(one)):
+            entries.append((one.at, by_hand))
     if report.words.beginning:
         entries.insert(0, (incident.started_at, report.words.beginning))
         if incident.ended_at and incident.ending is Ending.RECOVERED:
@@ -103,7 +114,7 @@ def milestones(report: ReportData) -> list[tuple[datetime, str]]:
     return sorted(entries, key=lambda entry: entry[0])
 
 
-def _change(transition: Transition) -> str:
+def _change(transition: Transition, *, for_client: bool) -> str:
     lead = {
         Change.OPENED: "Alert raised",
         Change.WORSENED: "It got worse",
@@ -114,5 +125,6 @@ def _change(transition: Transition) -> str:
         Change.REMINDER: "Still open",
         Change.RESOLVED: "Closed",
         Change.SETTLED: "Settled",
+        Change.DISMISSED: "Closed",
     }[transition.change]
-    return f"{lead}: {wording.as_it_was(transition)}."
+    return f"{lead}: {wording.as_it_was(transition, for_client=for_client)}."

@@ -45,7 +45,7 @@ def test_an_opening_alert_in_full():
         "Data: Being lost: GA4 Realtime lacks these events too.",
         "Orders: Still coming in (12 since it began), so the shop is up.",
         "Next: Check the latest tag, consent or code change. Missed orders: `gapwatch reconcile --incident id-acme`",
-        "For the client: Since 14:00 EDT, Google Analytics has received no purchase events. Orders are still coming "
+        "For the client: Since 14:00 EDT, Google Analytics has received no purchases. Orders are still coming "
         "in, so the shop is up. We are looking into it.",
         "Incident id-acme · CRITICAL · collection failure",
     ]

@@ -27,6 +27,7 @@ def test_an_option_has_one_meaning():
         for option in command.params if path != "gapwatch init" else ():
             meanings[option.opts[0]].add(option.help)
     assert {name for name, found in meanings.items() if name.startswith("-") and len(found) > 1} == {
+        "--all",
         "--format",
         "--write",
     }

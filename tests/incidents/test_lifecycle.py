@@ -10,8 +10,8 @@ from gapwatch.detect.daily_tables import DailyTables
 from gapwatch.detect.sightings import Sighting
 from gapwatch.findings.case import Ending
 from gapwatch.findings.kinds import find_all, kind_of
-from gapwatch.incidents.incident import Change
-from gapwatch.incidents.lifecycle import accept
+from gapwatch.incidents.by_hand import accept
+from gapwatch.incidents.incident import Change, Comment
 from gapwatch.incidents.replay import Replay
 from tests.fakes.counts import Counts, findings_of, observed
 from tests.fakes.incidents import drop
@@ -40,7 +40,7 @@ class Checks:
         return only
 
     def accept(self, day):
-        ended = accept(self.incident, self.shop.at(day))
+        ended = accept(self.incident, Comment("on-call"), self.shop.at(day))
         self.replay.incidents[ended.incident.id] = ended.incident
         return ended
 

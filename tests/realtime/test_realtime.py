@@ -10,7 +10,7 @@ import pytest
 import time_machine
 
 from tests.fakes.bigquery import error
-from tests.fakes.events import event, write_table
+from tests.fakes.events import event, purchase, write_table
 
 NOW = datetime.fromisoformat("2026-09-01T15:00Z")
 TODAY = "events_intraday_20260901"
@@ -89,7 +89,45 @@ def test_agrees_with_a_count_made_in_python(realtime, zone, day, minutes):
 
     assert (report["date"], report["totals"]) == (day, count(rows))
     keys = ("interval_start", "time_interval", "device_category", "country")
-    assert {tuple(map(row.pop, keys)): row for row in report["rows"]} == {key: count(of) for key, of in groups.items()}
+    no_revenue = {"purchase_revenue": "0.00", "revenue_currency": None}
+    assert {tuple(map(row.pop, keys)): row for row in report["rows"]} == {
+        key: count(of) | no_revenue for key, of in groups.items()
+    }
+
+
+def sale(at, value, currency, in_usd=None):
+    return purchase(at, 1, value, currency, ecommerce={"purchase_revenue": value, "purchase_revenue_in_usd": in_usd})
+
+
+def test_revenue_is_in_the_days_own_currency_and_currencies_are_never_added(realtime):
+    euros = [sale("2026-09-01T09:00", 10.1, "EUR", 11.0), sale("2026-09-01T10:00", 20.2, "eur", 22.0)]
+    report = realtime(euros, "--format", "json").json
+    assert (report["purchase_revenue"], report["revenue_currency"]) == ("30.30", "EUR")
+    assert [row["purchase_revenue"] for row in report["rows"]] == ["10.10", "20.20"]
+
+    kronor = [sale("2026-09-01T11:00", 1000.0, "SEK", 95.0), sale("2026-09-01T12:00", 500.0, "SEK")]
+    report = realtime(euros + kronor, "--format", "json").json
+    assert (report["purchase_revenue"], report["revenue_currency"]) == ("128.00", "USD")
+    assert "leaves out 1 purchase that GA4 did not convert" in report["notes"][-1]
+
+
+def test_last_week_stands_beside_today_up_to_the_same_time_on_the_clock(realtime, tmp_path):
+    """The clocks went back in between, so 10:00 last week is 169 hours ago."""
+    zone, today = "America/New_York", "events_intraday_20261103"
+    earlier = [sale("2026-10-27T09:30-04:00", 40.0, "USD"), sale("2026-10-27T10:30-04:00", 999.0, "USD")]
+    rows = [sale("2026-11-03T09:00-05:00", 20.0, "USD"), sale("2026-11-03T09:10-05:00", 30.0, "USD")]
+
+    def run(*args, at="2026-11-03T15:00Z"):
+        return realtime(rows, *args, table=today, at=at, timezone=zone)
+
+    assert "no table for Tue 27 Oct" in run().out
+    write_table(tmp_path / "export", "events_20261027", earlier)
+    shown = run("--html", "today.html").out
+    assert "Revenue 50.00 USD 40.00 USD +25%" in " ".join(shown.split())
+    assert "40.00 USD last week (+25%)" in (tmp_path / "today.html").read_text()
+    assert run("--no-last-week", "--format", "json").json["last_week"] is None
+    whole = run("--date", "2026-11-03", "--format", "json", at="2026-11-05T15:00Z").json["last_week"]
+    assert (whole["date"], whole["totals"]["purchases"], whole["purchase_revenue"]) == ("2026-10-27", 2, "1039.00")
 
 
 def test_the_repeated_hour_stays_two_hours(realtime):
@@ -160,7 +198,21 @@ def test_csv_has_the_json_columns_and_no_formulas(realtime):
         "sessions",
         "logged_in_users",
     ]
-    assert row == ["2026-09-01T09:05:00+00:00", "09:05", "mobile", "'=cmd()", "1", "1", "0", "1", "0", "0", "0"]
+    assert row == [
+        "2026-09-01T09:05:00+00:00",
+        "09:05",
+        "mobile",
+        "'=cmd()",
+        "1",
+        "1",
+        "0",
+        "1",
+        "0",
+        "0",
+        "0",
+        "0.00",
+        "",
+    ]
 
 
 def test_the_terminal_view_fits_and_never_sums_users(realtime):

@@ -72,7 +72,7 @@ def test_the_summary_has_cause_length_impact_and_recovery(report):
     summary = report(*over(CONFIRMED, Settlement.LOST), reconcile=RECONCILED | {"final": True}, recover=RECOVERED)[
         "texts"
     ]["final_summary"]
-    assert "No purchase events were recorded between Tue 15 Sep 14:00 and 17:30 EDT." in summary
+    assert "No purchases were recorded between Tue 15 Sep 14:00 and 17:30 EDT." in summary
     assert "Length: 3 h 30 min." in summary
     assert "We have not established why." in summary
     assert "About 1,240 events lost (an estimate)" in summary

@@ -1,4 +1,4 @@
-"""Alerts as text, for a property with no Slack channel and for dry runs."""
+"""Alerts as text, for a property with no channel of the team's and for dry runs."""
 
 from collections.abc import Callable
 from threading import Lock
@@ -17,7 +17,7 @@ class Console(Sender):
         self._heading = heading
 
     def probe(self) -> str:
-        return "Alerts that have no Slack channel are printed."
+        return "Alerts that have no channel of the team's are printed."
 
     def send(self, parcel: Parcel) -> None:
         with _printing:

@@ -26,6 +26,8 @@ class Sender(ABC):
     # Tells one destination from another. It is a secret, so only its hash is stored.
     address: str
     shows_charts = False
+    # It wakes somebody, and each message opens or resolves a page.
+    is_pager = False
 
     @abstractmethod
     def send(self, parcel: Parcel) -> str | None:

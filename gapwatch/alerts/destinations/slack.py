@@ -76,8 +76,9 @@ class Bot(Sender):
     def send(self, parcel: Parcel) -> str:
         body = payload(parcel) | {"channel": self._channel}
         if parcel.thread:
-            # Broadcast, as a reply alone is seen only by those who follow the thread.
-            body |= {"thread_ts": parcel.thread.split()[1], "reply_broadcast": True}
+            # News is broadcast, as a reply alone is seen only by those who follow the thread.
+            is_news = not all(alert.is_comment for alert in parcel.alerts)
+            body |= {"thread_ts": parcel.thread.split()[1], "reply_broadcast": is_news}
         return _post_somehow(self._post, body)
 
     def probe(self) -> str:

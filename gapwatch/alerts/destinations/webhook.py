@@ -10,12 +10,15 @@ from gapwatch.incidents.public_json import notice_json, transition_json
 
 
 def connect(settings: Webhook, _: Endpoints) -> Sender:
-    return JsonWebhook(settings.url.get_secret_value())
+    headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
+    return JsonWebhook(settings.url.get_secret_value(), headers)
 
 
 class JsonWebhook(Sender):
-    def __init__(self, url: str) -> None:
-        self.address = url
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
+        # One URL may serve several receivers, which a header tells apart.
+        self.address = f"{url} {sorted(headers.items())}" if headers else url
+        self._url, self._headers = url, headers
 
     def send(self, parcel: Parcel) -> None:
         from gapwatch.core import http
@@ -25,9 +28,12 @@ class JsonWebhook(Sender):
             "alerts": [transition_json(one) for alert in parcel.alerts for one in _transitions(alert)],
             "notices": [notice_json(notice) for notice in parcel.notices],
         }
-        status = http.request("the webhook", "POST", self.address, json=body, timeout=TIMEOUT_SECONDS).status_code
-        if status not in range(200, 300):
-            raise GapwatchError(f"The webhook answered HTTP {status}.", "Check its url; redirects are not followed.")
+        reply = http.request(
+            "the webhook", "POST", self._url, json=body, headers=self._headers, timeout=TIMEOUT_SECONDS
+        )
+        if reply.status_code not in range(200, 300):
+            fix = "Check its url and headers; redirects are not followed."
+            raise GapwatchError(f"The webhook answered HTTP {reply.status_code}.", fix)
 
 
 def _transitions(alert: Alert) -> list[Transition]:

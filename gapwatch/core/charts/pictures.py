@@ -82,8 +82,14 @@ def trace_png(trace: Trace, zone: tzinfo, title: str, marked: Sequence[Window] =
     return _drawn(lambda axes, size: _draw_trace(axes, size, trace, zone, title, marked), SLACK, format="png", dpi=170)
 
 
-def stacked_svg(edges: Sequence[datetime], layers: Mapping[str, Sequence[float]], zone: tzinfo, title: str) -> Markup:
-    """A page's chart of columns between the `edges`, stacked from the first layer up."""
+def stacked_svg(
+    edges: Sequence[datetime],
+    layers: Mapping[str, Sequence[float]],
+    zone: tzinfo,
+    title: str,
+    lines: Mapping[str, Sequence[float]] | None = None,
+) -> Markup:
+    """A page's chart of columns between the `edges`, stacked from the first layer up, with any `lines` over them."""
 
     def draw(axes: "Axes", size: Size) -> None:
         import numpy as np
@@ -95,7 +101,10 @@ def stacked_svg(edges: Sequence[datetime], layers: Mapping[str, Sequence[float]]
             base = base + heights
         if len(base) <= size.columns // 4:
             axes.vlines(days[1:-1], 0, np.maximum(base[1:], base[:-1]), color="white", linewidth=0.8)
-        _frame(axes, size, days, zone, title, dict(zip(layers, columns, strict=True)))
+        legend: dict[str, Any] = dict(zip(layers, columns, strict=True))
+        for name, heights in (lines or {}).items():
+            legend[name] = axes.plot(np.repeat(days, 2)[1:-1], np.repeat(heights, 2), color=INK, lw=0.7)[0]
+        _frame(axes, size, days, zone, title, legend)
 
     return _for_page(draw, title)
 

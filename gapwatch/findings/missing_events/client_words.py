@@ -2,7 +2,7 @@
 
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted
-from gapwatch.findings.case import Case, Ending, Settlement, Telling
+from gapwatch.findings.case import Ending, Settlement, Telling
 from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
 
 MOST_NAMES = 3
@@ -48,8 +48,9 @@ def line(telling: Telling) -> str:
     return f"Since {start}, {where} {_what_is_short(telling)}.{doubt}{orders} We are looking into it."
 
 
-def cause(case: Case) -> str:
+def cause(telling: Telling) -> str:
     """As far as it is known."""
+    case, events = telling.case, f"{telling.unit}s"
     if not case.is_ga4:
         return "Fewer rows than usual reached the table. We have not established why."
     if case.ending is Ending.NEW_NORMAL:
@@ -57,10 +58,10 @@ def cause(case: Case) -> str:
     if not is_loss(case):
         return "Google Analytics had collected the data, but its export to BigQuery was held up."
     if not (case.confirmed or case.settlement or is_of_one_segment(case)):
-        return "The events are missing from Google Analytics' export. We do not yet know if they are lost or late."
+        return f"The {events} are missing from Google Analytics' export. We do not yet know if they are lost or late."
     if is_evident(case):
-        return "Google Analytics did not record the events. We have not established why."
-    return "Google Analytics recorded fewer events than usual. We have not established if there were fewer visitors."
+        return f"Google Analytics did not record the {events}. We have not established why."
+    return f"Google Analytics recorded fewer {events} than usual. We have not established if there were fewer visitors."
 
 
 def _afterwards(telling: Telling) -> str:
@@ -76,8 +77,8 @@ def _afterwards(telling: Telling) -> str:
         return f"Analytics data is arriving normally again. What was held up {span} should follow within 1 to 3 days."
     if case.is_ga4 and not is_evident(case):
         return (
-            f"Your analytics data shows fewer events than usual {span}, by {amount}, and is back to normal since. "
-            "We have found no sign of whether they were missed or there were fewer visitors."
+            f"Your analytics data shows fewer {telling.unit}s than usual {span}, by {amount}, and is back to normal "
+            "since. We have found no sign of whether they were missed or there were fewer visitors."
         )
     if case.settlement:
         rest = " The rest has now arrived." if case.settlement is Settlement.PARTLY_LOST else ""

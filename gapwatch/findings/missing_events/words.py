@@ -1,5 +1,7 @@
 """Missing events in words, for the team and for the client. Each sentence claims only what is known."""
 
+from dataclasses import replace
+
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted, joined
 from gapwatch.core.time import HOUR
@@ -29,7 +31,7 @@ def headline(finding: Finding, telling: Telling) -> str:
 
 
 def figures(finding: Finding, telling: Telling, measure: str) -> str:
-    name = finding.subject.name(telling.unit + "s" * (finding.observed != 1))
+    name = telling.name(finding.subject, finding.observed)
     if finding.subject == TOTAL and len(telling.case.current) > 1:
         name += " in all"
     until = finding.ended_at
@@ -51,11 +53,11 @@ def of_case(telling: Telling) -> Words:
         outcome=_outcome(telling),
         data=_loss(telling) if case.resolved_at else _data_status(case),
         next_step=_step_afterwards(telling) if case.resolved_at else _next_step(telling),
-        client_headline=client_words.headline(telling),
-        client_line=client_words.line(telling),
+        client_headline=client_words.headline(replace(telling, for_client=True)),
+        client_line=client_words.line(replace(telling, for_client=True)),
         summary=_summary(telling),
         beginning=f"The drop in {_subjects(telling)} began.",
-        cause=client_words.cause(case),
+        cause=client_words.cause(telling),
         fate=fate,
         is_loss=is_loss(case),
         is_mended=True,

@@ -58,6 +58,8 @@ def _shared_tests(config: Config, names: list[str], now: datetime, send_test: bo
     for label, answer in probe_destinations(config, names, now, send=send_test):
         yield Result("alerts", Status.FAIL if isinstance(answer, GapwatchError) else Status.OK, f"{label}: {answer}")
     if not any(owner.destinations for owner in (config, *config.watched)):
-        yield Result("Slack", Status.WARN, "There is no slack in the config, so nobody is told of an incident.")
+        yield Result(
+            "alerts", Status.WARN, "There is no slack or notify in the config, so nobody is told of an incident."
+        )
     if config.has("heartbeat_url"):
         yield attempt("heartbeat", lambda: "The URL is set, and `check` will call it." if config.heartbeat_url else "")

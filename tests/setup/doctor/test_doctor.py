@@ -29,7 +29,7 @@ def test_a_sound_set_up_passes_states_its_cost_and_changes_nothing(doctor, tmp_p
     assert found["history"] == "ok: 15 days read."
     # 304 counts and 54 breakdowns a day, each at the minimum of 10 MiB.
     assert found["cost"].startswith("ok: About 104.9 GiB a month at a check every 5 min: $0.64")
-    assert found["Slack"].startswith("warn")
+    assert found["alerts"].startswith("warn")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bigquery", "gapwatch.yaml"]
 
 
