@@ -1,6 +1,6 @@
 # For .github/workflows/ in the repository that holds gapwatch.yaml, which must have `state: gs://...`.
-# Repository variables: GAPWATCH_SOURCE (a git+https:// URL of gapwatch), WORKLOAD_IDENTITY_PROVIDER and
-# SERVICE_ACCOUNT. REALTIME and FILL may each name a property.
+# Repository variables: GAPWATCH_REPOSITORY (its https:// URL), GAPWATCH_COMMIT (a full hash),
+# WORKLOAD_IDENTITY_PROVIDER and SERVICE_ACCOUNT. REALTIME and FILL may each name a property.
 name: gapwatch
 on:
   schedule:
@@ -23,9 +23,15 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install "$GAPWATCH_SOURCE"
+      - name: Install one commit of gapwatch, with the library versions that it was tested with
+        working-directory: ${{ runner.temp }}
+        run: |
+          git init -q gapwatch && cd gapwatch
+          git fetch -q --depth 1 "${SOURCE:?}" "${COMMIT:?}" && git checkout -q FETCH_HEAD
+          pip install -c constraints.txt .
         env:
-          GAPWATCH_SOURCE: ${{ vars.GAPWATCH_SOURCE }}
+          SOURCE: ${{ vars.GAPWATCH_REPOSITORY }}
+          COMMIT: ${{ vars.GAPWATCH_COMMIT }}
       - uses: google-github-actions/auth@v2
         with:
           workload_identity_provider: ${{ vars.WORKLOAD_IDENTITY_PROVIDER }}

@@ -14,9 +14,15 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install "$GAPWATCH_SOURCE"
+      - name: Install one commit of gapwatch, with the library versions that it was tested with
+        working-directory: ${{ runner.temp }}
+        run: |
+          git init -q gapwatch && cd gapwatch
+          git fetch -q --depth 1 "${SOURCE:?}" "${COMMIT:?}" && git checkout -q FETCH_HEAD
+          pip install -c constraints.txt .
         env:
-          GAPWATCH_SOURCE: ${{ vars.GAPWATCH_SOURCE }}
+          SOURCE: ${{ vars.GAPWATCH_REPOSITORY }}
+          COMMIT: ${{ vars.GAPWATCH_COMMIT }}
       - uses: google-github-actions/auth@v2
         with:
           workload_identity_provider: ${{ vars.WORKLOAD_IDENTITY_PROVIDER }}

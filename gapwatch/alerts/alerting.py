@@ -76,10 +76,9 @@ def scheduled(
     If the work raises, that is a failure of every property, and what it had not persisted is dropped.
     """
 
-    def beat(*, succeeded: bool) -> None:
-        # Another command's success on the same URL would hide a monitor that has stopped.
-        if not dry_run and config.has("heartbeat_url") and (command == MONITOR or not succeeded):
-            _ping(config, succeeded)
+    def beat(*, succeeded: bool) -> list[str]:
+        # Another command's call on the same URL would hide a monitor that has stopped, or fake one that has failed.
+        return _ping(config, succeeded) if not dry_run and config.has("heartbeat_url") and command == MONITOR else []
 
     def finish(store: Store, errors: dict[str, str]) -> list[str]:
         _queue_own_news(config, store, command, {name: errors.get(name) for name in names}, now)
@@ -99,7 +98,7 @@ def scheduled(
                 log.warning("The failure could not be recorded. %s", reason_for(later))
         beat(succeeded=False)
         raise
-    beat(succeeded=not run.failed)
+    run.undelivered += beat(succeeded=not run.failed)
 
 
 def flush(config: Config, store: Store, now: datetime, show: Printer, *, dry_run: bool = False) -> list[str]:
@@ -150,11 +149,16 @@ def _remind(store: Store, names: set[str], untold_since: datetime, now: datetime
             announce(store, Transition(Change.REMINDER, now, incident, going_on or incident.going_on))
 
 
-def _ping(config: Config, succeeded: bool) -> None:
+def _ping(config: Config, succeeded: bool) -> list[str]:
+    """Returns, and logs, what is wrong with the URL. A service that is down will notice the missed call by itself."""
     from gapwatch.alerts import heartbeat
+    from gapwatch.core.http import TransientError
 
     try:
-        assert config.heartbeat_url
-        heartbeat.ping(config.heartbeat_url.get_secret_value(), succeeded=succeeded)
-    except GapwatchError as error:
+        heartbeat.ping(config, succeeded=succeeded)
+    except TransientError as error:
         log.warning("The heartbeat was not sent. %s", error)
+    except GapwatchError as error:
+        log.error("%s", error)
+        return [str(error)]
+    return []

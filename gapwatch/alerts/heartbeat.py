@@ -2,16 +2,29 @@
 
 from urllib.parse import urlsplit
 
+from gapwatch.config.root import Config
 from gapwatch.core import http
 from gapwatch.core.errors import GapwatchError
 
 TIMEOUT_SECONDS = 5.0
+# Healthchecks answers these with HTTP 200.
+UNKNOWN_URL, IGNORED = "OK (not found)", "OK (rate limited)"
 
 
-def ping(url: str, *, succeeded: bool) -> None:
+def ping(config: Config, *, succeeded: bool) -> None:
+    """Raises TransientError if the service is down, and GapwatchError if it does not know the URL."""
+    assert config.heartbeat_url
+    url = config.heartbeat_url.get_secret_value()
     if not succeeded:
         parts = urlsplit(url)
         url = parts._replace(path=f"{parts.path.rstrip('/')}/fail").geturl()
     response = http.retrying(2)(http.request, "the heartbeat service", "GET", url, timeout=TIMEOUT_SECONDS)
-    if not response.ok:
-        raise GapwatchError(f"The heartbeat service answered HTTP {response.status_code}.", "Check heartbeat_url.")
+    answer = response.text.strip()
+    if answer == IGNORED:
+        raise http.TransientError("The heartbeat service ignored the call, as it has had too many.")
+    if answer == UNKNOWN_URL or response.status_code not in range(200, 300):
+        said = answer if answer == UNKNOWN_URL else f"HTTP {response.status_code}"
+        raise GapwatchError(
+            f"The heartbeat service answered {said}, so nobody would hear if `check` stopped.",
+            "Copy heartbeat_url from the service again.",
+        )

@@ -19,6 +19,7 @@ from gapwatch.core.errors import GapwatchError
 COMMANDS = (
     "demo",
     "init",
+    "grant",
     "doctor",
     "check",
     "diagnose",

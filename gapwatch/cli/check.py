@@ -21,6 +21,9 @@ def check(
     fail_on_incident: Annotated[
         bool, typer.Option("--fail-on-incident", help="For CI: exit with 0 only if all is healthy.")
     ] = False,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", help="For cron: print only errors, and alerts that have no destination.")
+    ] = False,
     config_file: options.ConfigOption = None,
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:
@@ -35,7 +38,7 @@ def check(
         run = check(config, entries, now, show, dry_run=dry_run, progress=progress)
     if output_format is Format.JSON:
         output.print_json(view.document(run.checked, now))
-    else:
+    elif not quiet:
         view.print_summary(run.checked)
     assessments = [checked.assessment for checked in run.checked]
     for assessment in assessments:

@@ -15,7 +15,9 @@ app = typer.Typer()
 @app.command(epilog="Example: gapwatch doctor --send-test")
 def doctor(
     names: options.Names = None,
-    send_test: Annotated[bool, typer.Option("--send-test", help="Post a test message to your channels.")] = False,
+    send_test: Annotated[
+        bool, typer.Option("--send-test", help="Post a test message, and call the heartbeat.")
+    ] = False,
     config_file: options.ConfigOption = None,
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:

@@ -54,6 +54,17 @@ def _load(key_file: Path | None, scope: str) -> "Credentials":
     return credentials
 
 
+def is_personal(endpoint: str, key_file: Path | None) -> bool:
+    """Whether the credentials rest on a person's login, even if they act as a service account."""
+    from google.oauth2.credentials import Credentials
+
+    if is_loopback(endpoint) and not key_file:
+        return False
+    with _lookup:
+        credentials = _load(key_file, CLOUD_SCOPE)
+    return isinstance(getattr(credentials, "_source_credentials", credentials), Credentials)
+
+
 def account_name(credentials: "Credentials") -> str:
     """Who to grant a role to, for error messages."""
     email = getattr(credentials, "service_account_email", "")

@@ -5,14 +5,39 @@ from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.events import AliasEvent
 
 from gapwatch.config.root import Config
 from gapwatch.core.errors import UsageError
 
 MAX_CONFIG_BYTES = 2 * 2**20
-MAX_CONFIG_VALUES = 200_000
+MAX_CONFIG_VALUES = 100_000
+
+
+class _TooLargeError(Exception):
+    """The config has more than MAX_CONFIG_VALUES."""
+
+
+class _CountingComposer(Composer):
+    """Stops parsing at the limit. An alias counts as all that it stands for, which can be billions."""
+
+    def __init__(self, loader: Any = None) -> None:
+        super().__init__(loader)
+        self._values = 0
+        self._sizes: dict[int, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        is_alias, before = self.parser.check_event(AliasEvent), self._values
+        node = super().compose_node(parent, index)
+        # An alias inside its own anchor has no size yet, and no end.
+        self._values += self._sizes.get(id(node), MAX_CONFIG_VALUES) if is_alias else 1
+        self._sizes[id(node)] = self._values - before
+        if self._values > MAX_CONFIG_VALUES:
+            raise _TooLargeError
+        return node
 
 
 def load(path: Path) -> Config:
@@ -23,9 +48,13 @@ def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise UsageError(f"{path} is over {MAX_CONFIG_BYTES >> 20} MiB.", "Is it the config file?")
-        raw = YAML(typ="safe").load(path.read_bytes())
-        _refuse_if_huge(raw, path)
-        return raw
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Composer = _CountingComposer
+        return yaml.load(path.read_bytes())
+    except _TooLargeError:
+        raise UsageError(
+            f"{path} is too large: over {MAX_CONFIG_VALUES:,} keys and values.", "Split it into several configs."
+        ) from None
     except FileNotFoundError:
         raise UsageError(f"There is no config at {path}.", "Run `gapwatch init`, or give --config FILE.") from None
     except OSError as error:
@@ -41,19 +70,6 @@ def read_yaml(path: Path) -> Any:
         raise UsageError(f"{path} is nested too deeply.", "A config needs no more than six levels.") from None
     except (YAMLError, ValueError, TypeError):
         raise UsageError(f"{path} is not UTF-8 or UTF-16 YAML.", "Save it as UTF-8.") from None
-
-
-def _refuse_if_huge(raw: Any, path: Path) -> None:
-    """Refuse a config with too many values: YAML's aliases let a few lines stand for billions."""
-    pending = [raw]
-    for _ in range(MAX_CONFIG_VALUES):
-        if not pending:
-            return
-        value = pending.pop()
-        pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        if len(pending) > MAX_CONFIG_VALUES:
-            break
-    raise UsageError(f"{path} is too large: over {MAX_CONFIG_VALUES:,} values.", "Split it into several configs.")
 
 
 def export_entry(dataset: str | None = None, path: Path | None = None) -> dict[str, Any]:

@@ -50,7 +50,7 @@ class Config(Destinations):
     state: Annotated[str, AfterValidator(_state_location)] = Field(
         "gapwatch.db", validate_default=True, description="A SQLite file, or `gs://bucket/prefix`."
     )
-    heartbeat_url: SecretUrl | None = Field(None, description="Told of each run's success or failure.")
+    heartbeat_url: SecretUrl | None = Field(None, description="Told of each `check`'s success or failure.")
     remind_after: Duration | None = Field(None, description="Repeat an open CRITICAL incident this often.")
     deadline: Duration = Field(2 * MINUTE, description="A property not checked by then is `unknown`.")
     defaults: dict[str, Any] = Field({}, repr=False, description="Any property key; a property's own value wins.")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 # Escape sequences and direction overrides would let an event's name redraw the terminal.
 CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 class Caveat(NamedTuple):
@@ -24,9 +24,9 @@ def printable(text: str) -> str:
 
 
 def spreadsheet_cell(value: object) -> object:
-    """A value that is safe in a CSV: text that a spreadsheet would run as a formula gets an apostrophe."""
-    if isinstance(value, str) and (value.startswith(FORMULA_STARTS) or value.lstrip().startswith(FORMULA_STARTS)):
-        return f"'{value}"
+    """A value that is safe in a CSV: it cannot redraw a terminal, and a formula gets an apostrophe."""
+    if isinstance(value, str):
+        return printable(f"'{value}" if value.lstrip().startswith(FORMULA_STARTS) else value)
     if isinstance(value, bool):
         return str(value).lower()
     return value.isoformat() if isinstance(value, datetime) else value

@@ -146,6 +146,11 @@ class Analytics:
         try:
             yield
         except (exceptions.Forbidden, exceptions.NotFound) as error:
+            if "ACCESS_TOKEN_SCOPE_INSUFFICIENT" in str(error):
+                raise GapwatchError(
+                    f"{name} needs a scope that this login lacks, whatever its role on the property.",
+                    "gcloud's own login cannot have it. Use a service account: see `gapwatch grant`.",
+                ) from None
             endpoint = self._endpoints.analytics_admin if api == "Admin" else self._endpoints.analytics_data
             account = account_name(self._connection(endpoint)["credentials"])
             role = "an Editor" if self._scope == EDIT_SCOPE else "a Viewer"

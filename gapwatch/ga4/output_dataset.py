@@ -67,7 +67,7 @@ def open_output_dataset(
     entry: Property, export: Export, prefix: str, dataset: str | None, folder: Path | None
 ) -> OutputDataset:
     """Where to write: the configured `dataset` or `folder`, else `<prefix>_<number>` beside the export."""
-    owner = entry.known_id or _tag(entry.name)
+    owner = _owner(entry)
     if entry.path:
         source = entry.path.resolve()
         folder = folder or source.parent / f"{prefix}_{owner}"
@@ -76,12 +76,22 @@ def open_output_dataset(
                 f"{folder} is in {entry.name}'s export, which is never written to.", "Name another folder."
             )
         return OutputDataset(connect_folders({LOCAL_OUTPUT: folder}), LOCAL_OUTPUT, owner, export, folder)
-    dataset = dataset or f"{prefix}_{owner}"
+    return OutputDataset(export.warehouse, output_dataset_id(entry, prefix, dataset), owner, export)
+
+
+def output_dataset_id(entry: Property, prefix: str, dataset: str | None) -> str:
+    """For a property in BigQuery."""
+    assert entry.dataset
+    dataset = dataset or f"{prefix}_{_owner(entry)}"
     if "." not in dataset:
-        dataset = f"{export.dataset.rpartition('.')[0]}.{dataset}"
-    if dataset == export.dataset or EXPORT_DATASET.fullmatch(dataset):
+        dataset = f"{entry.dataset.rpartition('.')[0]}.{dataset}"
+    if dataset == entry.dataset or EXPORT_DATASET.fullmatch(dataset):
         raise UsageError(f"{dataset} is a GA4 export, which is never written to.", "Name another dataset.")
-    return OutputDataset(export.warehouse, dataset, owner, export)
+    return dataset
+
+
+def _owner(entry: Property) -> str:
+    return entry.known_id or _tag(entry.name)
 
 
 def _tag(name: str) -> str:

@@ -11,6 +11,7 @@ from threading import Lock
 
 from gapwatch.config.root import NO_STATE, Config
 from gapwatch.core.errors import GapwatchError
+from gapwatch.core.files.writing import keep_from_others
 from gapwatch.state.errors import is_damage
 from gapwatch.state.store import connect_existing, is_remote
 
@@ -108,6 +109,8 @@ class _File:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if afresh:
             self._path.unlink(missing_ok=True)
+        self._path.touch(0o600)
+        keep_from_others(self._path)
         with closing(sqlite3.connect(self._path)) as db:
             _apply(db, changes)
 

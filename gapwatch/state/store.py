@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gapwatch.config.root import NO_STATE, Config
-from gapwatch.core.files.writing import replacing
+from gapwatch.core.files.writing import keep_from_others, replacing
 from gapwatch.state.entries import follow_renames
 from gapwatch.state.errors import busy, damaged, is_damage, taken_over, unusable
 from gapwatch.state.migrations import new_database, verify_and_migrate
@@ -117,6 +117,7 @@ def _open_local(config: Config) -> Iterator[Store]:
     with held:
         if not path.exists():
             _create(path)
+        keep_from_others(path)
         with _connect_whole(path) as db:
             verify_and_migrate(db, config.state)
             yield Store(db)
@@ -124,7 +125,7 @@ def _open_local(config: Config) -> Iterator[Store]:
 
 def _create(path: Path) -> None:
     """Create an empty state. The file appears whole or not at all, so an empty one is always a sign of damage."""
-    with closing(new_database()) as db, replacing(path) as draft:
+    with closing(new_database()) as db, replacing(path, is_private=True) as draft:
         draft.write_bytes(db.serialize())
         # A journal left by a state that was moved away would be played into the new one.
         Path(f"{path}-journal").unlink(missing_ok=True)

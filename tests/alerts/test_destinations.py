@@ -182,6 +182,14 @@ def test_the_alert_goes_when_its_chart_cannot(agency, slack):
     assert (len(slack.posts), slack.uploads) == (1, [])
 
 
+def test_a_channel_that_allows_no_threads_gets_follow_ups_as_posts(agency, slack):
+    agency.set_up(slack=BOT)
+    slack.has_threads = False
+    agency.run(changed(incident()))
+    assert not agency.run(resolved(incident())).failed
+    assert [post.thread for post in slack.posts] == [None, None]
+
+
 def test_a_follow_up_whose_thread_is_gone_is_posted_afresh(agency, slack):
     agency.set_up(slack=BOT)
     agency.run(changed(incident()))

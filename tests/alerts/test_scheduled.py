@@ -96,14 +96,23 @@ def test_the_heartbeat_hears_how_each_check_went(agency, slack, listener):
     assert listener.requests[-1].query == {"create": "1"}
 
 
-def test_another_commands_success_does_not_stand_in_for_the_monitor(agency, listener):
+def test_no_other_command_speaks_for_the_monitor(agency, listener):
     agency.set_up(heartbeat_url=f"{listener.url}/ping")
     agency.run(command="fill run")
     agency.run(command="fill run", errors=DENIED)
-    assert [request.path for request in listener.requests] == ["/ping/fail"]
+    assert listener.requests == []
 
 
-@pytest.mark.parametrize("fault", [Reply(status=404), Reply(status=429), Reply(status=500), CUT_OFF], ids=str)
+@pytest.mark.parametrize(
+    "reply", [Reply("OK (not found)"), Reply(status=404), Reply(status=302, headers={"Location": "/"})], ids=str
+)
+def test_a_heartbeat_that_the_service_does_not_know_fails_the_run(agency, listener, reply):
+    agency.set_up(heartbeat_url=listener.url)
+    listener.always = reply
+    assert "Copy heartbeat_url" in agency.run().undelivered[0]
+
+
+@pytest.mark.parametrize("fault", [Reply("OK (rate limited)"), Reply(status=429), Reply(status=500), CUT_OFF], ids=str)
 def test_a_failing_heartbeat_hides_and_breaks_nothing(agency, listener, fault):
     agency.set_up(heartbeat_url=listener.url)
     listener.always = fault

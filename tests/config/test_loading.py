@@ -9,6 +9,7 @@ SECRET = "xoxb-very-secret"
 CLEAN = "properties:\n  - name: café\n    dataset: my-project.analytics_1\n    events: [purchase]\n"
 ENTRY = "properties:\n  - name: a\n    path: x\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+MERGES = "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(41))
 
 
 @pytest.fixture
@@ -59,6 +60,8 @@ def test_other_spellings_give_the_same_config(config, text, encoding):
         (ENTRY + "slack: {webhook_url: ${HOOK}}\n", '"${VAR}"'),
         (ENTRY + "state: " + "[" * 5000, "nested"),
         (BOMB, "too large"),
+        (MERGES, "too large"),
+        ("a: &a [*a]\n", "too large"),
         ("#" * 3_000_000, "over 2 MiB"),
     ],
     ids=lambda value: value[-30:],

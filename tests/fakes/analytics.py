@@ -10,8 +10,10 @@ from gapwatch.core.time import Window, midnight
 from tests.fakes.server import Fake, Reply
 
 
-def refusal(code, status):
-    return Reply({"error": {"code": code, "message": status.lower(), "status": status}}, code)
+def refusal(code, status, reason=None):
+    details = [{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": reason, "domain": "googleapis.com"}]
+    error = {"code": code, "message": status.lower(), "status": status}
+    return Reply({"error": error | ({"details": details} if reason else {})}, code)
 
 
 class FakeAnalytics(Fake):

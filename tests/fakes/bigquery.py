@@ -9,9 +9,11 @@ import json
 import re
 import tempfile
 import uuid
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from pathlib import Path
+from threading import Lock
 
 from google.cloud.bigquery import SchemaField
 
@@ -100,6 +102,8 @@ class FakeBigQuery(Fake):
         self.queries = []
         self.loads = []
         self._jobs = {}
+        self._by_request = {}
+        self._request_locks = defaultdict(Lock)
         self._uploads = {}
         self._datasets = {}
         self.warehouse = LocalWarehouse(self._datasets)
@@ -268,7 +272,13 @@ class FakeBigQuery(Fake):
         )
 
     def _post_queries(self, project, _, request):
-        job = self._run(project, request.json, request.json, request.json.get("location"))
+        # The same request ID again waits for the job that the first one started.
+        with self._request_locks[request_id := request.json.get("requestId") or object()]:
+            if request_id not in self._by_request:
+                self._by_request[request_id] = self._run(
+                    project, request.json, request.json, request.json.get("location")
+                )
+        job = self._by_request[request_id]
         return {"jobComplete": False, "jobReference": job.reference} if self.slow_jobs else self._results(job, request)
 
     def _get_queries(self, _, job_id, request):
@@ -313,11 +323,13 @@ class FakeBigQuery(Fake):
 
 
 def _checked(row, columns):
-    """Unlike DuckDB, BigQuery refuses a field that the schema lacks."""
+    """Unlike DuckDB, BigQuery refuses a field that the schema lacks, and reads a JSON number as a double."""
     known = {column.name: column for column in columns}
     for name, value in row.items():
         if name not in known:
             refuse(400, "invalid", f"JSON parsing error: No such field: {name}.")
+        if type(value) is int:
+            row[name] = int(float(value))
         if known[name].fields and value:
             for record in value if known[name].repeated else [value]:
                 _checked(record, known[name].fields)

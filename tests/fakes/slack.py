@@ -50,6 +50,7 @@ class FakeSlack(Fake):
         self.posts = []
         self.uploads = []
         self.refusals = {}
+        self.has_threads = True
         self._files = {}
 
     def hook(self, channel="agency"):
@@ -101,6 +102,8 @@ class FakeSlack(Fake):
         channel = payload["channel"]
         if error := over_limits(payload):
             return {"error": error}
+        if payload.get("thread_ts") and not self.has_threads:
+            return {"error": "restricted_action_non_threadable_channel"}
         if payload.get("thread_ts") not in (None, *(post.ts for post in self.posts_in(channel))):
             return {"error": "cannot_reply_to_message"}
         return {"channel": f"C0{channel.strip('#').upper()}", "ts": self._accept(channel, payload).ts}

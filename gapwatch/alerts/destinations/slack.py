@@ -20,7 +20,13 @@ C = TypeVar("C", "WebClient", "WebhookClient")
 T = TypeVar("T")
 
 BAD_BLOCKS = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "invalid_payload"}
-BAD_THREAD = {"message_not_found", "thread_not_found", "cannot_reply_to_message", "restricted_action_thread_locked"}
+BAD_THREAD = {
+    "message_not_found",
+    "thread_not_found",
+    "cannot_reply_to_message",
+    "restricted_action_thread_locked",
+    "restricted_action_non_threadable_channel",
+}
 FIXES = {
     "not_in_channel": "Invite the bot to the channel.",
     "channel_not_found": "Check the channel's name, and that the app may post in it.",

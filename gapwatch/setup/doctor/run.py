@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from gapwatch.alerts import heartbeat
 from gapwatch.alerts.probe import probe_destinations, probe_state
 from gapwatch.check.previous_state import PreviousState, cache_source, previous_state
+from gapwatch.config.credentials import is_personal
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core import fleet
@@ -60,4 +62,20 @@ def _shared_tests(config: Config, names: list[str], now: datetime, send_test: bo
     if not any(owner.destinations for owner in (config, *config.watched)):
         yield Result("Slack", Status.WARN, "There is no slack in the config, so nobody is told of an incident.")
     if config.has("heartbeat_url"):
-        yield attempt("heartbeat", lambda: "The URL is set, and `check` will call it." if config.heartbeat_url else "")
+        yield attempt("heartbeat", lambda: _heartbeat(config, send_test))
+    yield from _sign_in(config)
+
+
+def _heartbeat(config: Config, send_test: bool) -> str:
+    if config.heartbeat_url and not send_test:
+        return "The URL is set. `--send-test` calls it."
+    heartbeat.ping(config, succeeded=True)
+    return "The service knows the URL, and now expects `check` to call it."
+
+
+def _sign_in(config: Config) -> Iterator[Result]:
+    # Credentials that cannot be loaded fail the entry's own tests.
+    with suppress(GapwatchError):
+        if any(is_personal(config.endpoints.bigquery, entry.credentials) for entry in config.watched if not entry.path):
+            advice = "For a schedule, make a service account with `gapwatch grant`."
+            yield Result("sign-in", Status.WARN, f"This is a personal login, which may end after 16 hours. {advice}")

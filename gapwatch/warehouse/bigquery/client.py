@@ -4,8 +4,11 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from threading import Lock
+from time import monotonic
 from typing import Any, TypeVar, cast
 
+import requests
+from google.api_core.retry import Retry
 from google.cloud import bigquery
 from google.cloud.bigquery.table import RowIterator
 
@@ -25,6 +28,7 @@ T = TypeVar("T")
 # Left alone, the client waits for ever on a silent server, and retries for 40 minutes.
 REQUEST_SECONDS = 25.0
 RETRY_SECONDS = 10.0
+REQUESTS_FOR_A_QUERY = 3
 CALL_SECONDS = 180.0
 LOAD_SECONDS = 1800.0
 LISTING_PAGE_SIZE = 1000
@@ -84,7 +88,7 @@ class BigQuery:
                 job_config=job,
                 api_timeout=REQUEST_SECONDS,
                 wait_timeout=CALL_SECONDS,
-                retry=self._retry,
+                retry=_query_retry(),
                 job_retry=None,  # type: ignore[arg-type]
             )
             # Taking this for "no rows" would raise a false alarm.
@@ -195,6 +199,21 @@ class BigQuery:
             raise
         except Exception as error:
             raise BigQueryCall(verb, subject, self._account, self._client.project).failure(error) from error
+
+
+def _query_retry() -> Retry:
+    """BigQuery holds a slow query's request open until about when the socket times out, so that is no failure."""
+    failed_at: list[float] = []
+
+    def may_pass(error: Exception) -> bool:
+        if isinstance(error, requests.ReadTimeout):
+            return True
+        failed_at.append(monotonic())
+        return bool(bigquery.DEFAULT_RETRY._predicate(error)) and failed_at[-1] - failed_at[0] < RETRY_SECONDS
+
+    return bigquery.DEFAULT_RETRY.with_predicate(may_pass).with_timeout(
+        RETRY_SECONDS + REQUESTS_FOR_A_QUERY * REQUEST_SECONDS
+    )
 
 
 def _action(query: Query) -> tuple[Verb, str]:

@@ -61,7 +61,7 @@ class BigQueryCall:
     def _rejected_credentials(self) -> GapwatchError:
         return self._cannot(
             "Google rejected the credentials",
-            "Run `gcloud auth application-default login` again, or replace the service account's key.",
+            "Replace the key, or run `gcloud auth application-default login` again. A schedule needs `gapwatch grant`.",
         )
 
     def _refusal(self, error: GoogleAPICallError) -> GapwatchError:

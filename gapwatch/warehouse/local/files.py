@@ -16,7 +16,7 @@ from pathlib import Path
 import ijson
 
 from gapwatch.core.errors import UsageError
-from gapwatch.core.files.reading import GZIP_ERRORS, UNICODE, decompressed, detect_encoding
+from gapwatch.core.files.reading import GZIP_ERRORS, UNICODE, decompressed, detect_encoding, is_packed_from_repeats
 from gapwatch.warehouse.local.database import scratch_folder, string
 
 HEAD_BYTES = 2**20
@@ -113,6 +113,9 @@ def _sniff(path: Path, shown_as: Path) -> FileContent:
         # DuckDB takes an array that was cut after a comma for a whole one.
         if kind is FileFormat.JSON_ARRAY and not _tail(stream).rstrip().endswith(b"]"):
             raise unreadable(shown_as, "it is cut short")
+        # DuckDB would unpack it with no limit, so one that looks odd is read through here first.
+        if kind is FileFormat.JSON_LINES and is_gzipped and is_packed_from_repeats(path):
+            _tail(stream)
         return FileContent(kind, is_gzipped, path, _first_keys(head.removeprefix(codecs.BOM_UTF8)))
 
 

@@ -57,7 +57,7 @@ def save_rows(
                 labels = old.labels(cursor) | dict(labels)
             metadata = f"{{{LABELS_KEY}: {string(json.dumps(dict(labels)))}}}"
             options = f"FORMAT parquet, USE_TMP_FILE false, ROW_GROUP_SIZE {ROWS_PER_GROUP}, KV_METADATA {metadata}"
-            with replacing(path) as draft, single_threaded(cursor):
+            with replacing(path, is_private=True) as draft, single_threaded(cursor):
                 cursor.execute(f"COPY ({select}) TO {string(draft.absolute())} ({options})")
 
 
@@ -66,5 +66,5 @@ def save_view(table_file: Path, sql: str) -> None:
     if table_file.exists():
         raise GapwatchError(f"{table_file} is a table, not a view, so it is not replaced.", "Choose another name.")
     path = table_file.with_suffix(VIEW_SUFFIX)
-    with writing(path), replacing(path) as draft:
+    with writing(path), replacing(path, is_private=True) as draft:
         draft.write_text(f"{sql}\n", encoding="utf-8")

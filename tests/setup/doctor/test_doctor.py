@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
 from gapwatch.core.time import DAY, Window
 from gapwatch.demo import records
 from tests.fakes.analytics import FakeAnalytics, refusal
+from tests.fakes.server import Reply
 from tests.fakes.shop import NOW, make_shop
 from tests.fakes.slack import FakeSlack
 
@@ -72,6 +75,26 @@ def test_slack_is_posted_to_only_when_asked(doctor):
         doctor(SHOP, "--send-test", slack=hook)
         assert len(slack.posts) == 1
     assert "NO_SUCH_HOOK" in doctor(SHOP, slack={"webhook_url": "${NO_SUCH_HOOK}"}, code=1)["alerts"]
+
+
+def test_a_login_that_lacks_the_scope_is_not_told_to_get_a_role(doctor):
+    with FakeAnalytics("America/New_York") as analytics:
+        analytics.always = refusal(403, "PERMISSION_DENIED", "ACCESS_TOKEN_SCOPE_INSUFFICIENT")
+        found = doctor(SHOP | {"ga4_api": True}, endpoints=analytics.endpoints, code=1)["Data API"]
+    assert "Use a service account" in found and "Viewer" not in found
+
+
+def test_a_personal_login_gets_a_warning_and_the_heartbeat_a_test(doctor, tmp_path):
+    login = {"type": "authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c"}
+    (tmp_path / "login.json").write_text(json.dumps(login))
+    with FakeSlack() as service:
+        service.always = Reply("OK (not found)")
+        found = doctor(SHOP | {"credentials": "login.json"}, heartbeat_url=service.url)
+        assert found["sign-in"].startswith("warn: This is a personal login") and not service.requests
+        found = doctor(SHOP, "--send-test", heartbeat_url=service.url, code=1)
+    assert (
+        found["heartbeat"].startswith("fail: The heartbeat service answered OK (not found)") and "sign-in" not in found
+    )
 
 
 def test_a_corrupt_state_fails(doctor, tmp_path):

@@ -132,6 +132,20 @@ def test_a_lasting_fault_ends(bigquery, connect, monkeypatch, fault, why, call):
     assert why in failure(CALLS[call], connect())
 
 
+def test_a_query_that_outlasts_one_request_is_waited_for_and_run_once(bigquery, connect, monkeypatch):
+    impatient(monkeypatch, 1)
+    bigquery.query_seconds = 1.2
+    assert query(connect()) and len(bigquery.queries) == 1 < len(bigquery.requests)
+
+
+def test_a_loaded_integer_keeps_every_digit(bigquery, connect):
+    bigquery.dataset("p.out")
+    columns = [Column("key", "INT64"), Column("nested", "RECORD", fields=(Column("key", "INT64"),))]
+    row = {"key": 2**53 + 1, "nested": {"key": 1 - 2**62}}
+    connect().replace_table("p.out.keys", columns, [row], {})
+    assert bigquery.select("SELECT * FROM `p.out.keys`") == [row]
+
+
 def test_a_hang_after_the_first_page_ends_too(bigquery, connect, monkeypatch):
     monkeypatch.setattr(client, "CALL_SECONDS", 1)
     bigquery.page_size, bigquery.always = 2, HANG
