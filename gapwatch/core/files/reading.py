@@ -14,7 +14,7 @@ from gapwatch.core.errors import UsageError
 GZIP_MAGIC = b"\x1f\x8b"
 # What reading a damaged or cut-off gzip file raises. One is an OSError, so catch these first.
 GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
-# Events and logs shrink 10 to 50 times, and blanks 1,000 times.
+# Events and logs shrink 10 to 50 times, and blanks 200 to 1,000 times.
 MOST_SHRUNK, UNPACKED_FREELY = 300, 64 * 2**20
 SAMPLE_BYTES = 2**16
 # JSON is always one of these, so a damaged byte in it is never a sign of a Windows code page.
@@ -24,6 +24,8 @@ UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "
 class _Unpacking(gzip.GzipFile):
     """Refuses a file that unpacks to far more than real data does, before that has taken minutes or filled a disk."""
 
+    _blank_bytes = 0
+
     def read(self, size: int | None = -1) -> bytes:
         return self._checked(super().read(size))
 
@@ -32,9 +34,10 @@ class _Unpacking(gzip.GzipFile):
 
     def _checked(self, data: bytes) -> bytes:
         assert isinstance(self.fileobj, BufferedReader)
-        if self.tell() > max(UNPACKED_FREELY, MOST_SHRUNK * self.fileobj.tell()):
+        self._blank_bytes = self._blank_bytes + len(data) if data.isspace() else 0
+        if self.tell() > max(UNPACKED_FREELY, MOST_SHRUNK * self.fileobj.tell()) or self._blank_bytes > UNPACKED_FREELY:
             raise UsageError(
-                f"{self.name} is too large: it unpacks to over {MOST_SHRUNK} times its size.",
+                f"{self.name} is too large: it unpacks to over {MOST_SHRUNK} times its size, or to endless blanks.",
                 "Real data does not. Export it again, or unpack it yourself.",
             )
         return data
