@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Without this, Google's client probes a metadata address when it looks for credentials.
 export NO_GCE_CHECK := true
+EMULATORS := .venv/emulators
 
-.PHONY: demo test lint
+.PHONY: demo test test-emulators lint
 
 demo: .venv/installed
 	$(BIN)/gapwatch demo
@@ -11,6 +12,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	@tests/install-chromium.sh
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-emulators: .venv/installed-dev $(EMULATORS)/installed
+	$(BIN)/pytest -q tests/emulators
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -28,3 +32,10 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/installed
+
+# With no spatial extension in its home, the BigQuery emulator would try to download one.
+$(EMULATORS)/installed: tests/emulators/requirements.txt | $(BIN)/python
+	$(PYTHON) -m venv $(EMULATORS)
+	$(EMULATORS)/bin/pip install -q -r $<
+	HOME=$(abspath $(EMULATORS)) $(EMULATORS)/bin/python -c "import duckdb_extensions as d; d.import_extension('spatial')"
+	@touch $@
