@@ -15,6 +15,7 @@ from gapwatch.check.segments import DimensionsRead
 from gapwatch.check.steps import three_questions
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
+from gapwatch.core.errors import GapwatchError
 from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.series import Trace
@@ -43,6 +44,8 @@ class Assessed:
     seen: Observation
     replay: Replay
     record: EntryRecord
+    # A read of the export that failed. The assessment has it only if nothing was found all the same.
+    read_error: GapwatchError | None
 
 
 def observation_of(
@@ -74,14 +77,16 @@ def assess(
     progress: Progress = unreported,
     *,
     thorough: bool = False,
+    since: datetime | None = None,
 ) -> Assessed:
     """Judge an entry, changing nothing but the memo.
 
-    `at` is a past moment to judge by itself, in place of `now`. `thorough` reads the dimensions due or not.
+    `at` is a past moment to judge by itself, in place of `now`. `thorough` reads the dimensions due or not. `since`
+    replays from there, with the `previous` incidents and from the export alone, wherever the last check stopped.
     """
     at, record = at or now, previous.record()
     is_now = at == now
-    judged = min(record.judged_until, at) if is_now and record.judged_until else None
+    judged = since or (min(record.judged_until, at) if is_now and record.judged_until else None)
     oldest = max(judged or at, at - LONGEST_REPLAY)
     history = load_history(config, entry, Window(oldest - HISTORY, at), now, memo, previous, record, progress)
 
@@ -89,12 +94,15 @@ def assess(
     lags = Lags(entry.export_lag or history.usual_lag, history.usual_lag)
     if is_now and history.is_live:
         learn(entry, history, record, now)
+    if (is_now or since) and history.is_live:
         lags = lags_of(entry, history, record)
     seen, unchecked = _from_the_last_check(observation_of(entry, history, lags, at, at), history, record, judged)
     # A look at the past is not bound by what is open now, nor by what was told of that time.
-    replay = Replay.of(previous.incidents if is_now else _accepted_by(previous.incidents, at))
+    replay = Replay.of(previous.incidents if is_now or since else _accepted_by(previous.incidents, at))
     seen = replace(seen, looks_at_once=thorough or not judged)
-    cross_check = CrossCheck(config, entry, record, now) if isinstance(entry, Property) and entry.ga4_api else None
+    cross_check = None
+    if isinstance(entry, Property) and entry.ga4_api and not since:
+        cross_check = CrossCheck(config, entry, record, now)
     if cross_check:
         seen = replace(seen, reports=cross_check.reports(seen))
     dimensions = DimensionsRead(entry, history, memo, previous.filled, now, progress)
@@ -144,7 +152,7 @@ def assess(
     )
     _note_progress(record, seen, history)
     record.segments_judged = (record.segments_judged or seen.until) if dimensions.error else seen.until
-    return Assessed(assessment, seen, replay, record)
+    return Assessed(assessment, seen, replay, record, dimensions.error)
 
 
 def charts(incident: Incident, seen: Observation) -> tuple[Trace, ...]:

@@ -1,0 +1,1 @@
+"""`gapwatch gate`: may a pipeline build on a day?"""
