@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from gapwatch.cli import options
+from gapwatch.cli.options import DryRunOption
 from gapwatch.core import output
 from gapwatch.core.errors import UsageError
 from gapwatch.core.logs import log
@@ -26,7 +27,7 @@ def grant(
         list[str] | None,
         typer.Option(metavar="NAME", help="Allow `realtime --write` for this property. May be repeated."),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the gcloud and bq commands instead.")] = False,
+    dry_run: DryRunOption = False,
     config_file: options.ConfigOption = None,
     output_format: options.FormatOption = Format.TABLE,
 ) -> None:

@@ -92,7 +92,7 @@ def test_the_reporting_table_can_be_written_twice(run, client):
 
 def test_recovering_twice_counts_each_order_once(run, client, shop):
     window = ["--from", HOLE.start.isoformat(), "--to", HOLE.end.isoformat()]
-    missing = len(run("reconcile", "acme", *window)["missing"])
+    missing = run("reconcile", "acme", *window)["missing"]["orders"]
     for _ in range(2):
         run("recover", "acme", *window)
         assert (
