@@ -22,7 +22,6 @@ COMMANDS = (
     "grant",
     "doctor",
     "check",
-    "status",
     "diagnose",
     "gate",
     "backtest",

@@ -96,7 +96,7 @@ def _judge(day: date, assessed: Assessed, stored: Sequence[Incident], since: dat
     shown = _each_once(damage)
     faults = [Remark(_code(one), kinds.figures(Telling(one.incident, now, is_dated=True), one.finding)) for one in shown]
     is_final = delivered is not DayStatus.PENDING
-    if is_final and seen.daily and not (faults or dismissed or seen.daily.events.get(day)):
+    if delivered is DayStatus.COMPLETE and seen.daily and not (faults or dismissed or seen.daily.events.get(day)):
         faults.append(Remark("no_events", "The export has no events at all for that day."))
     doubts = _doubts(assessed, window)
 

@@ -3,6 +3,7 @@ import pytest
 from gapwatch.alerts import alerting
 from gapwatch.config.load import load
 from tests.fakes.incidents import NOW
+from tests.fakes.on_call import FakeChat, FakeMail, FakePager
 from tests.fakes.server import Fake, Reply
 from tests.fakes.slack import FakeSlack
 
@@ -23,6 +24,26 @@ def slack():
 @pytest.fixture
 def listener():
     with Listener() as fake:
+        yield fake
+
+
+@pytest.fixture
+def pager():
+    with FakePager() as fake:
+        yield fake
+
+
+@pytest.fixture
+def chat():
+    with FakeChat() as fake:
+        yield fake
+
+
+@pytest.fixture
+def mail(monkeypatch):
+    # smtplib and Apprise would look up this machine's own name.
+    monkeypatch.setattr("socket.getfqdn", lambda *_: "host.example")
+    with FakeMail() as fake:
         yield fake
 
 

@@ -1,0 +1,1 @@
+from tests.check.conftest import bigquery, slack, watch  # noqa: F401
