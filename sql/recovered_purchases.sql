@@ -15,6 +15,7 @@ SELECT
   collected_traffic_source.manual_source,
   collected_traffic_source.manual_medium,
   collected_traffic_source.manual_campaign_name,
+  session_traffic_source_last_click.cross_channel_campaign.default_channel_group,
   source,
   recovery
 FROM {{ table | table }}

@@ -6,6 +6,7 @@ WITH candidates AS (
     user_pseudo_id,
     {{ param("ga_session_id") }} AS session_id,
     event_timestamp,
+    {{ channel_group or "CAST(NULL AS STRING)" }} AS channel_group,
 {% for place in places %}
   {% set rank = loop.index %}
   {% for path in place %}
@@ -26,6 +27,7 @@ SELECT
   {% set part = loop.index %}
   CASE place{% for _ in places %} WHEN {{ loop.index }} THEN part_{{ loop.index }}_{{ part }}{% endfor %} END AS {{ name }},
 {% endfor %}
+  channel_group,
   user_pseudo_id,
   session_id
 FROM ranked

@@ -20,6 +20,9 @@ def recover(
     end: options.ToOption = None,
     incident: options.IncidentOption = None,
     dry_run: options.DryRunOption = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Take the window out again, so that the view shows only the export for it.")
+    ] = False,
     all_events: Annotated[
         bool, typer.Option("--all-events", help="Also load sGTM's other events, into a table of their own.")
     ] = False,
@@ -36,7 +39,7 @@ def recover(
     options.require_window(start, end, incident)
     config, now = options.load_config(config_file), datetime.now(UTC)
     with output.progress("Recovering") as progress:
-        how = RecoverOptions(dry_run, all_events, progress)
+        how = RecoverOptions(dry_run, all_events, progress, undo)
         if incident:
             result = recover_incident(config, incident, name, now, how)
         else:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from gapwatch.config.orders import Names
 from gapwatch.config.section import AnyCase, OneOrMore, Secret, Section
 
 IN_APP_CHANNELS = (
@@ -36,9 +37,6 @@ def _country_code(text: str) -> str:
     return text.upper()
 
 
-Names = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore]
-
-
 class Fill(Section):
     """A property's `fill` section."""
 
@@ -50,7 +48,7 @@ class Fill(Section):
     in_app_channels: Names = Field(
         IN_APP_CHANNELS, description="The AI assistants and social apps whose checkouts are sent; `[]` for none."
     )
-    channels: Names = Field((), description="Other channels to send, by source or app name, such as `pos`.")
+    channels: Names = Field((), description="Channels to send though no tag sees them, by name, such as `pos`.")
     renewals: Annotated[Renewals, AnyCase] = Field(
         Renewals.SEPARATE_USER,
         description="Send subscription renewals as `separate_user` or `first_customer`; or `off`.",

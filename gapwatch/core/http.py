@@ -1,6 +1,7 @@
 """Plain HTTP calls, with a timeout, and errors that never show the URL, since it may be the secret."""
 
 from functools import partial
+from http import HTTPStatus
 from typing import Any
 
 import requests
@@ -24,6 +25,18 @@ class TransientError(GapwatchError):
         super().__init__(cause, "Try again later.")
         self.status = status
         self.wait_seconds = wait_seconds
+
+    @property
+    def is_timeout(self) -> bool:
+        return self.status == HTTPStatus.GATEWAY_TIMEOUT
+
+
+class NoAnswerError(TransientError):
+    """The service did not answer in time."""
+
+    @property
+    def is_timeout(self) -> bool:
+        return True
 
 
 def _backoff(error: BaseException) -> bool | float:
@@ -53,7 +66,7 @@ def request(
         # One timeout to connect, and one for the reply.
         response = within(2 * timeout, send)
     except (requests.Timeout, TimeoutError):
-        raise TransientError(f"{subject} did not answer within {timeout:g} s.") from None
+        raise NoAnswerError(f"{subject} did not answer within {timeout:g} s.") from None
     except requests.RequestException:
         raise TransientError(f"The connection to {service} failed.") from None
     if response.status_code in RETRY_STATUSES:

@@ -5,10 +5,11 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -27,6 +28,7 @@ EXIT_INCOMPLETE = GapwatchError.exit_code
 OPENING_STATE = "Opening the state"
 # In a pipe, each row of a table stays on one line, for grep.
 PIPED_TABLE_WIDTH = 1000
+ITEMS_AT_A_TIME = 5000
 
 
 class Format(StrEnum):
@@ -104,6 +106,17 @@ def print_json(document: object) -> None:
     """
     text = json.dumps(document, default=_json_value, allow_nan=False, indent=2 if sys.stdout.isatty() else None)
     terminal.write(text, sys.stdout)
+
+
+def print_json_list(document: Mapping[str, object], key: str, items: Iterable[object]) -> None:
+    """Print a document that ends in a list, which may be too long to hold: a pipe gets it a part at a time."""
+    if sys.stdout.isatty():
+        return print_json({**document, key: list(items)})
+    encode, rest = json.JSONEncoder(default=_json_value, allow_nan=False).encode, iter(items)
+    sys.stdout.write(encode({**document, key: []}).removesuffix("]}"))
+    for number, part in enumerate(iter(lambda: list(islice(rest, ITEMS_AT_A_TIME)), [])):
+        sys.stdout.write(", " * bool(number) + encode(part)[1:-1])
+    return terminal.write("]}", sys.stdout)
 
 
 def data_stream() -> TextIO:

@@ -81,9 +81,7 @@ class Story:
         at = self.stage.at(5, "15:00")
         self._check(at, is_shown=False)
         self._run(at, f"reconcile --incident {incident_id}")
-        found = outcomes.reconcile_incident(self.config, incident_id, None, at, unreported).result
-        assert found
-        reconcile.print_one(found, None, ROWS_SHOWN)
+        reconcile.print_one(outcomes.reconcile_incident(self.config, incident_id, None, at, unreported), ROWS_SHOWN)
         self._run(at, f"recover --incident {incident_id}")
         recover.print_summary(recover_incident(self.config, incident_id, None, at, RecoverOptions()), most=0)
         self._run(at, f"incidents report {incident_id} --html incident.html")

@@ -13,9 +13,9 @@ from gapwatch.core.time import from_micros, to_micros
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
 from gapwatch.ga4.purchases import read_purchases
-from gapwatch.orders.order import Purchase
+from gapwatch.orders.order import Item, Purchase
 
-FORMAT = 1
+FORMAT = 2
 
 # IDs, time, value, currency, client ID, is a refund, was filled: all that matching needs.
 Row = list[Any]
@@ -29,6 +29,8 @@ class CachedPurchases:
     memo: Memo
     today: date
     progress: Progress = unreported
+    # The products in the tag's own purchases, in the tables read so far that no longer change.
+    tag_items: set[Item] = field(default_factory=set)
     _rows: dict[str, list[Row]] = field(default_factory=dict)
 
     def of(self, days: Iterable[date], only: Set[str] | None = None) -> list[Purchase]:
@@ -50,11 +52,15 @@ class CachedPurchases:
         # While rows are streaming in, the table's metadata lags behind them.
         is_still = shard.is_daily or (shard.day < self.today and not table.is_streaming)
         if is_still and (stored := self.memo.get(key, version)):
-            return list(json.loads(stored))
-        rows = list(map(_row, read_purchases(self.export.warehouse, [shard])))
-        if is_still:
-            self.memo.put(key, version, json.dumps(rows).encode())
-        return rows
+            rows, products = json.loads(stored)
+        else:
+            purchases = read_purchases(self.export.warehouse, [shard], with_items=is_still)
+            items = (item for event in purchases if not event.is_filled for item in event.items)
+            rows, products = list(map(_row, purchases)), list({(item.id, item.name, item.variant) for item in items})
+            if is_still:
+                self.memo.put(key, version, json.dumps([rows, products]).encode())
+        self.tag_items.update(Item(item_id, name, 1, None, variant) for item_id, name, variant in products)
+        return list(rows)
 
 
 def _row(event: Purchase) -> Row:

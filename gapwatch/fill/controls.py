@@ -60,9 +60,19 @@ class LedgerReport:
 
     @property
     def restored(self) -> dict[str, Decimal]:
-        """The value of the purchases that were sent, less those known to be doubled or never to have arrived."""
-        arrived = (entry for entry in self.entries if entry.delivery not in (None, Delivery.NOT_IN_EXPORT))
-        return revenue(entry for entry in arrived if entry.status is EntryStatus.SENT)
+        """The value of the purchases that were sent, less those that were doubled or may not have arrived.
+
+        GA4 accepts anything, so that counts only while sends are not known to go astray.
+        """
+        arrived = (Delivery.IN_EXPORT,) if self.state.sends_unseen else (Delivery.IN_EXPORT, Delivery.ACCEPTED)
+        return revenue(
+            entry for entry in self.entries if entry.status is EntryStatus.SENT and entry.delivery in arrived
+        )
+
+    @property
+    def unconfirmed(self) -> int:
+        """How many of the sent entries were recorded by a run that was then stopped."""
+        return sum(entry.why.reason is FillReason.UNCONFIRMED for entry in self.entries)
 
 
 def revenue(entries: Iterable[LedgerEntry]) -> dict[str, Decimal]:
@@ -107,7 +117,9 @@ def approve(config: Config, entry: Property, now: datetime, *, first_use: bool =
 def pause(config: Config, entry: Property, now: datetime) -> LedgerReport:
     with open_store(config) as store:
         ledger = Ledger.open(store.db, entry, now)
-        ledger.update(paused_because=ledger.state.paused_because or Why(FillReason.PAUSED_BY_USER))
+        # Unseen sends keep a warning of their own. Any other reason would be lost.
+        if ledger.state.paused_because in (None, Why(FillReason.SENDS_UNSEEN)):
+            ledger.update(paused_because=Why(FillReason.PAUSED_BY_USER))
         return LedgerReport.of(entry, ledger, (), now)
 
 

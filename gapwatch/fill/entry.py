@@ -13,6 +13,8 @@ from gapwatch.orders.order import Order
 DUE_AFTER = 26 * HOUR
 # From this age on, an order no longer waits for complete data.
 PATIENCE = 50 * HOUR
+# Google may still fill in an outage, so its orders wait until only a few hourly runs are left.
+OUTAGE_PATIENCE = 66 * HOUR
 # GA4 would move an event older than 72 hours to another time.
 OLDEST = 70 * HOUR
 
@@ -118,6 +120,8 @@ class LedgerEntry:
         """The reason for its status. A failure hides the reason that it was planned with, until it is mended."""
         if self.message:
             return Why(FillReason.REQUEST_FAILED if self.sent_at else FillReason.INVALID, (self.message,))
+        if self.status is EntryStatus.SENT and self.delivery is Delivery.UNCONFIRMED:
+            return Why(FillReason.UNCONFIRMED)
         return Why(self.reason, (self.detail,) if self.detail else ())
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, tzinfo
+from functools import partial
 
 from gapwatch.config.fill import Renewals
 from gapwatch.config.root import Config
@@ -10,7 +11,7 @@ from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress
-from gapwatch.core.time import DAY, HOUR, Window, from_micros
+from gapwatch.core.time import DAY, HOUR, Window, floor
 from gapwatch.fill.cached_purchases import CachedPurchases
 from gapwatch.fill.controls import settings_of
 from gapwatch.fill.entry import DUE_AFTER, OLDEST, LedgerEntry, OrderKey
@@ -23,12 +24,12 @@ from gapwatch.fill.shopify import is_development_store
 from gapwatch.ga4.api import Analytics
 from gapwatch.ga4.cached_counts import CachedCounts
 from gapwatch.ga4.connect import find_zone, open_export
-from gapwatch.ga4.counts import CountPlan
+from gapwatch.ga4.counts import CountPlan, to_series
 from gapwatch.orders.matching.identity import spellings
 from gapwatch.orders.matching.match import Matching, match
-from gapwatch.orders.matching.pairing import NEAR
-from gapwatch.orders.order import Consent, Order, Purchase, transaction_ids
-from gapwatch.orders.read import orders_of, read_orders, read_reversed_orders
+from gapwatch.orders.matching.timing import NEAR
+from gapwatch.orders.order import Consent, Item, Order, Purchase
+from gapwatch.orders.read import known_kinds, orders_of, read_orders, read_reversed_orders
 from gapwatch.state.cache import open_cache
 
 # With fewer purchases from the tag than this in the days that are judged, earlier days are read to learn from.
@@ -54,6 +55,7 @@ class Observations:
     matching: Matching
     proof: Proof
     send_lookup: SendLookup
+    tag_items: Set[Item]
     is_development_store: bool
     errors: list[GapwatchError]
 
@@ -90,20 +92,31 @@ def _gather(
     covered, purchases = _recent_purchases(cached, Window(previous.since - HOUR, now), zone)
     settings = settings_of(entry)
     fetched = read_orders(
-        config, entry, covered, zone, now, margin=HOUR, with_details=has_details(entry), progress=progress
+        config,
+        entry,
+        covered,
+        zone,
+        now,
+        margin=HOUR,
+        with_details=has_details(entry),
+        purchases=purchases,
+        progress=progress,
     )
     orders = fetched.orders
     if settings.refunds or settings.cancellations:
-        orders += read_reversed_orders(config, entry, previous.since, zone, now)
+        orders += read_reversed_orders(config, entry, previous.since, zone, now, purchases)
         orders = list({OrderKey.of(order): order for order in orders}.values())
-    matching = match(orders, purchases)
+    matched = partial(match, known=known_kinds(entry), covered=fetched.covered)
+    matching = matched(orders, purchases)
     undone = [found.order for found in matching.matches if reversals_of(found.order, settings)]
     if older := _older_purchases(cached, undone, covered, zone):
         purchases += older
-        matching = match(orders, purchases)
+        matching = matched(orders, purchases)
     if entry.sgtm and (declined := _declined_in_hits(config, entry, matching, previous, now, progress)):
-        matching = match([replace(o, consent=Consent.DENIED) if o.name in declined else o for o in orders], purchases)
-    proof = Proof(now, zone, whole, not export.listing.daily, previous.incidents)
+        matching = matched([replace(o, consent=Consent.DENIED) if o.name in declined else o for o in orders], purchases)
+    counted = Window(floor(previous.since - DAY, HOUR), floor(now, HOUR))
+    (events,) = to_series([day.counts for day in days], (), (), counted)
+    proof = Proof(now, zone, whole, not export.listing.daily, events, previous.incidents)
     errors = []
     if entry.ga4_api:
         try:
@@ -114,7 +127,14 @@ def _gather(
     # A copy of the orders may begin late. One that ends early is out of date, and its purchases since count against it.
     compared = Window(max(covered.start, (fetched.covered or covered).start), now)
     return Observations(
-        previous.since, compared, matching, proof, looked_for, is_development_store(config, entry), errors
+        previous.since,
+        compared,
+        matching,
+        proof,
+        looked_for,
+        cached.tag_items,
+        is_development_store(config, entry),
+        errors,
     )
 
 
@@ -165,11 +185,14 @@ def _declined_in_hits(
     times = [order.created_at for order in orders]
     logs = SgtmLogs(config, entry, Window(min(times), max(times)).widened(NEAR), now, progress)
     hits = [
-        Purchase(from_micros(hit.micros), transaction_ids(str(hit.params.get("transaction_id", ""))))
+        hit.as_purchase()
         for hit in logs.events(only="purchase")
         if hit.name == "purchase" and hit.consent is Consent.DENIED
     ]
-    return {found.order.name for found in match(orders, hits).matches if found.purchases}
+    # A hit with no ID to go by counts against any order that it might be.
+    refusals = match(orders, hits)
+    may_be = refusals.doubts.among(refusals.unmatched)
+    return {found.order.name for found in refusals.matches if found.purchases or may_be(found.order)}
 
 
 def _with_reports(

@@ -193,11 +193,15 @@ def report_status(report: LedgerReport, output_format: Format) -> None:
     last_run_at, rate = report.state.last_run_at, report.tracking_rate
     if output_format is Format.JSON:
         figures = {"counts": report.counts, "revenue_restored": report.restored, "tracking_rate": rate}
-        output.print_json(_mode_document(report) | figures | {"last_run_at": last_run_at})
+        output.print_json(
+            _mode_document(report) | figures | {"unconfirmed": report.unconfirmed, "last_run_at": last_run_at}
+        )
         return
     _print_mode(report)
     output.say(f"Last run: {local_time(last_run_at, report.zone) if last_run_at else 'never'}.")
     output.say(f"Entries: {', '.join(f'{count:,} {status}' for status, count in report.counts.items())}.")
+    if report.unconfirmed:
+        output.say(f"Unconfirmed: {report.unconfirmed:,} of those sent may not have arrived, as a run was stopped.")
     output.say(f"Revenue restored: {revenue_text(report.restored) or 'nothing'}.")
     tracked = "not known yet" if rate is None else f"{rate:.1%} of the last 14 days' orders, by the shop's own tag"
     output.say(f"Tracking rate: {tracked}.")

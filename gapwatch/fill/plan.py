@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from gapwatch.config.fill import Fill, Renewals
 from gapwatch.core.time import DAY
 from gapwatch.fill.entry import EntryKind, EntryStatus, LedgerEntry, OrderKey
 from gapwatch.fill.gather import Observations
 from gapwatch.fill.ledger import Ledger
-from gapwatch.fill.reasons import Answer
+from gapwatch.fill.reasons import Answer, FillReason, Why
 from gapwatch.fill.rules import arrivals
 from gapwatch.fill.rules.event import is_client_id
 from gapwatch.fill.rules.purchases import Decision, PurchaseRules, unmatchable
@@ -16,7 +17,6 @@ from gapwatch.fill.rules.reversals import decide_reversals, reversals_of
 from gapwatch.fill.send import Sendable
 from gapwatch.fill.wording import NEVER_ARRIVE, reason_text
 from gapwatch.incidents.incident import Notice
-from gapwatch.orders.order import Consent
 
 
 def plan(ledger: Ledger, observed: Observations, settings: Fill) -> list[Sendable]:
@@ -92,14 +92,14 @@ def _note_subscribers(ledger: Ledger, observed: Observations) -> None:
     for found in sorted(subscribed, key=lambda found: found.order.created_at):
         order = found.order
         ids = (*(purchase.client_id for purchase in found.purchases if not purchase.is_filled), order.client_id)
-        if order.consent is Consent.DENIED:
+        if order.consent.withholds_ids:
             ledger.note_subscriber(str(order.customer_key), None)
         elif not order.is_renewal and (client_id := next(filter(is_client_id, ids), None)):
             ledger.note_subscriber(str(order.customer_key), client_id)
 
 
 def review(ledger: Ledger, observed: Observations, settings: Fill, name: str) -> Iterator[Notice]:
-    """Enter what the export shows of earlier sends, and pause if too many were counted twice."""
+    """Enter what the export shows of earlier sends, and pause if too many were counted twice or never came."""
     now, state = observed.proof.now, ledger.state
     due = {
         entry.id: entry
@@ -119,10 +119,19 @@ def review(ledger: Ledger, observed: Observations, settings: Fill, name: str) ->
         yield Notice(
             name, now, "fill has paused: purchases were counted twice", f"{reason_text(why)}. {fix}", code="fill_paused"
         )
-    unseen = arrivals.never_arrive(checked)
-    if unseen and not state.sends_unseen:
-        yield Notice(
-            name, now, "the events that fill sent never showed up in the export", NEVER_ARRIVE, code="fill_sends_unseen"
-        )
-    if unseen is not None:
+    # A resume is the user's word that the cause is mended, so only later sends can pause again.
+    if not ledger.state.paused_because and arrivals.never_arrive(checked, state.resumed_at):
+        ledger.update(paused_because=Why(FillReason.SENDS_UNSEEN))
+        headline = "fill has paused: the events that it sent never showed up in the export"
+        yield Notice(name, now, headline, f"{NEVER_ARRIVE} Then run `gapwatch fill resume`.", code="fill_sends_unseen")
+    if (unseen := arrivals.never_arrive(checked)) is not None:
         ledger.update(sends_unseen=unseen)
+
+
+def review_failures(ledger: Ledger, name: str, now: datetime) -> Iterator[Notice]:
+    """Pause if the endpoint keeps failing: an order whose request failed is never sent again."""
+    sends = ledger.sent_since(now - arrivals.CHECKED_UNTIL)
+    if not ledger.state.paused_because and arrivals.keep_failing(sends, ledger.state.resumed_at):
+        ledger.update(paused_because=(why := Why(FillReason.SENDS_FAILING)))
+        fix = f"See `gapwatch fill history {name} --status failed`, and run `fill resume` once it is back."
+        yield Notice(name, now, "fill has paused: its sends fail", f"{reason_text(why)}. {fix}", code="fill_paused")

@@ -13,6 +13,7 @@ class FillReason(StrEnum):
     # Skipped
     DECLINED = "declined"
     NO_CONSENT = "no_consent"  # the country, if it is known
+    UNCLEAR_CONSENT = "unclear_consent"
     TOO_OLD = "too_old"
     MAYBE_TRACKED = "maybe_tracked"
     REFUND_IN_GA4 = "refund_in_ga4"
@@ -24,18 +25,22 @@ class FillReason(StrEnum):
     RENEWAL_SAME_USER = "renewal_same_user"
     RENEWAL_SEPARATE_USER = "renewal_separate_user"
     VALIDATION_ONLY = "validation_only"
+    UNCONFIRMED = "unconfirmed"
     # Failed
     INVALID = "invalid"  # GA4's message
     REQUEST_FAILED = "request_failed"  # the request's error
     # Not listed
     TEST_ORDER = "test_order"
     CANCELLED = "cancelled"
+    UNPAID = "unpaid"
+    REFUNDED = "refunded"
     KIND_OFF = "kind_off"
     # Waiting, or not judged
     TOO_RECENT = "too_recent"
     NO_ID_FIELD = "no_id_field"
     PROCESSING_INCIDENT = "processing_incident"
     AWAITING_DAILY_TABLE = "awaiting_daily_table"
+    IN_OUTAGE = "in_outage"
     NO_WHOLE_TABLE = "no_whole_table"
     NO_LATER_DATA = "no_later_data"
     LATER_IDS_UNMATCHED = "later_ids_unmatched"
@@ -49,6 +54,8 @@ class FillReason(StrEnum):
     APPROVED = "approved"
     PAUSED_BY_USER = "paused_by_user"
     TOO_MANY_DOUBLES = "too_many_doubles"  # the sends that were counted twice, and all that were checked
+    SENDS_UNSEEN = "sends_unseen"
+    SENDS_FAILING = "sends_failing"
 
 
 class Why(NamedTuple):

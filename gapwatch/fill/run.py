@@ -18,14 +18,16 @@ from gapwatch.fill.controls import LedgerReport, settings_of
 from gapwatch.fill.entry import DUE_AFTER, EntryKind, EntryStatus, LedgerEntry, Mode, OrderKey
 from gapwatch.fill.gather import Observations, gather, has_details
 from gapwatch.fill.ledger import Ledger
-from gapwatch.fill.plan import plan, review
+from gapwatch.fill.plan import plan, review, review_failures
 from gapwatch.fill.previous_run import PreviousRun
 from gapwatch.fill.reasons import Why
+from gapwatch.fill.rules.eligibility import not_a_sale
 from gapwatch.fill.rules.event import itemized
-from gapwatch.fill.send import EventSender, Sendable, connect
+from gapwatch.fill.send import EventSender, Sendable, SendFailedError, connect
 from gapwatch.fill.shopify import write_metafields
 from gapwatch.fill.wording import reason_text
 from gapwatch.incidents.incident import Notice
+from gapwatch.orders.matching.item_ids import ItemIds
 from gapwatch.orders.read import read_orders
 from gapwatch.state.errors import StateError
 from gapwatch.state.store import Store, open_store, read_store
@@ -109,7 +111,13 @@ def _fill(sender: EventSender, previous: PreviousRun, errors: list[GapwatchError
         _tell_of_hold(store, ledger, entry.name, now)
     if ledger.state.mode is Mode.SENDING:
         allowed = [event for event in events if not ledger.state.may_predate(event[0])]
-        sender.send(_itemized(config, entry, observed, allowed, progress), progress)
+        try:
+            sender.send(_itemized(config, entry, observed, allowed, progress), progress)
+        except SendFailedError:
+            with open_store(config) as store:
+                for notice in review_failures(Ledger.open(store.db, entry, now), entry.name, now):
+                    alerting.notify(store, notice)
+            raise
     if settings.metafield:
         write_metafields(config, entry, now, progress)
 
@@ -126,9 +134,10 @@ def _itemized(
     if times and not has_details(entry):
         window = Window(min(times), max(times) + timedelta(seconds=1))
         orders = read_orders(config, entry, window, observed.proof.zone, observed.proof.now, progress=progress).orders
-    whole = {OrderKey.of(order): order for order in orders if not order.cancelled_at}
+    whole = {OrderKey.of(order): order for order in orders if not not_a_sale(order, observed.matching.visibility)}
+    item_ids = ItemIds(observed.tag_items, (item for order in orders for item in order.items))
     return [
-        (each, itemized(body, whole[each.order]) if each.kind is EntryKind.PURCHASE else body)
+        (each, itemized(body, whole[each.order], item_ids) if each.kind is EntryKind.PURCHASE else body)
         for each, body in events
         if each.kind is not EntryKind.PURCHASE or each.order in whole
     ]

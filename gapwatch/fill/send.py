@@ -1,9 +1,9 @@
 """Sending: validate, record, and only then send. The state is never locked while GA4 is being called."""
 
-import math
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gapwatch.config.root import Config
@@ -17,14 +17,13 @@ from gapwatch.fill.measurement_protocol import MeasurementProtocol
 from gapwatch.fill.reasons import FillReason, Why
 from gapwatch.fill.rules.event import Body
 from gapwatch.fill.wording import reason_text
-from gapwatch.state.store import is_remote, open_store
-
-# Sends are recorded one by one, or in this many groups if there are more. A killed run loses the rest of its group.
-MOST_GROUPS = 50
-# Cloud Storage takes one write a second to an object.
-MOST_GROUPS_REMOTE = 10
+from gapwatch.state.store import open_store
 
 Sendable = tuple[LedgerEntry, Body]
+
+
+class SendFailedError(GapwatchError):
+    """A request to the real endpoint failed."""
 
 
 def connect(config: Config, entry: Property) -> MeasurementProtocol:
@@ -42,41 +41,44 @@ class EventSender:
     # When the run began, by the caller's clock and by the monotonic one.
     began_at: datetime
     began: float
-    # What has happened since the ledger was last written.
-    _results: list[LedgerEntry] = field(default_factory=list)
+    # What became of the last send, until the ledger has it.
+    _result: LedgerEntry | None = None
 
     def send(self, events: Sequence[Sendable], progress: Progress) -> None:
-        """Send the events. It stops at the first request that fails, and leaves the rest for the next run."""
-        size = math.ceil(len(events) / (MOST_GROUPS_REMOTE if is_remote(self.config) else MOST_GROUPS)) or 1
+        """Send the events one by one, so that a killed run loses one at the most.
+
+        It stops at the first request that fails, and leaves the rest for the next run.
+        """
         try:
-            for done in range(0, len(events), size):
+            for done, (entry, body) in enumerate(events):
                 progress("Sending to GA4", done, len(events))
-                claimed = self._record([(event, self.client.objection(event[1])) for event in events[done:][:size]])
-                if claimed is None:
-                    return
-                self._post(claimed)
+                objection = self.client.objection(body)
+                with self._ledger() as ledger:
+                    if ledger.state.mode is not Mode.SENDING:
+                        return
+                    claimed = self._claim(ledger, entry, objection)
+                if claimed and claimed.delivery:
+                    self._post(claimed, body)
         finally:
-            if self._results:
-                self._record([])
+            if self._result:
+                with self._ledger():
+                    pass
 
     @property
     def _now(self) -> datetime:
         return self.began_at + timedelta(seconds=time.monotonic() - self.began)
 
-    def _record(self, validated: Sequence[tuple[Sendable, str | None]]) -> list[Sendable] | None:
-        """Write the last group's results, and claim this group. None if someone has paused meanwhile."""
-        with open_store(self.config) as store:
+    @contextmanager
+    def _ledger(self) -> Iterator[Ledger]:
+        """Open the ledger for a moment, and enter the last send's result. The run has verified the state already."""
+        with open_store(self.config, is_verified=True) as store:
             ledger = Ledger.find(store.db, self.entry)
             if ledger is None:
                 raise GapwatchError("The fill ledger was removed during the run.", "Restore the state from a backup.")
-            for result in self._results:
-                if _stored(ledger, result):
-                    ledger.save(result)
-            self._results = []
-            if ledger.state.mode is not Mode.SENDING:
-                return None
-            claims = [(self._claim(ledger, entry, objection), body) for (entry, body), objection in validated]
-        return [(entry, body) for entry, body in claims if entry and entry.delivery]
+            if self._result and _stored(ledger, self._result):
+                ledger.save(self._result)
+            self._result = None
+            yield ledger
 
     def _claim(self, ledger: Ledger, entry: LedgerEntry, objection: str | None) -> LedgerEntry | None:
         """Record the event as sent, or as failed if GA4 objects to it.
@@ -89,31 +91,21 @@ class EventSender:
         if sent := next((other for other in ledger.entries_of(entry.order) if _was_sent_as(entry, other)), None):
             ledger.save(replace(sent, id=entry.id))
             return None
+        if self._now - entry.at > OLDEST:
+            return ledger.save(entry.skipped(Why(FillReason.TOO_OLD)))
         if objection:
             return ledger.save(replace(entry, status=EntryStatus.FAILED, message=objection))
         delivery = None if entry.reason is FillReason.VALIDATION_ONLY else Delivery.UNCONFIRMED
         return ledger.save(replace(entry, status=EntryStatus.SENT, sent_at=self._now, delivery=delivery))
 
-    def _post(self, claimed: list[Sendable]) -> None:
-        waiting = list(reversed(claimed))
-        try:
-            while waiting:
-                entry, body = waiting.pop()
-                self._post_one(entry, body)
-        finally:
-            self._results += [_released(entry) for entry, _ in waiting]
-
-    def _post_one(self, entry: LedgerEntry, body: Body) -> None:
-        if self._now - entry.at > OLDEST:
-            self._results.append(_released(entry).skipped(Why(FillReason.TOO_OLD)))
-            return
+    def _post(self, entry: LedgerEntry, body: Body) -> None:
         try:
             self.client.send(body)
         except GapwatchError as error:
-            failed = replace(entry, status=EntryStatus.FAILED, message=error.cause)
-            self._results.append(failed)
-            raise GapwatchError(f"{entry.label}: {reason_text(failed.why)}", "The next run sends the others.") from None
-        self._results.append(replace(entry, delivery=Delivery.ACCEPTED))
+            self._result = replace(entry, status=EntryStatus.FAILED, message=error.cause)
+            cause = f"{entry.label}: {reason_text(self._result.why)}"
+            raise SendFailedError(cause, "The next run sends the others, unless fill has paused.") from None
+        self._result = replace(entry, delivery=Delivery.ACCEPTED)
 
 
 def _stored(ledger: Ledger, entry: LedgerEntry) -> LedgerEntry | None:
@@ -122,8 +114,3 @@ def _stored(ledger: Ledger, entry: LedgerEntry) -> LedgerEntry | None:
 
 def _was_sent_as(entry: LedgerEntry, other: LedgerEntry) -> bool:
     return other.sent_at is not None and other.is_same_event(entry)
-
-
-def _released(entry: LedgerEntry) -> LedgerEntry:
-    """The entry as planned again, for a claim whose request is known never to have been made."""
-    return replace(entry, status=EntryStatus.PLANNED, sent_at=None, delivery=None)

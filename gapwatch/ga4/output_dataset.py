@@ -10,7 +10,7 @@ from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError, NotFoundError, UsageError
 from gapwatch.ga4.export import Export
 from gapwatch.warehouse.connect import connect_folders
-from gapwatch.warehouse.protocol import Row, Warehouse
+from gapwatch.warehouse.protocol import Expected, Row, Warehouse
 from gapwatch.warehouse.table import Column, Table
 
 OWNER_LABEL = "gapwatch_property"
@@ -49,13 +49,31 @@ class OutputDataset:
             )
         return table
 
-    def replace(self, name: str, columns: Sequence[Column], rows: Iterable[Row], **labels: str) -> None:
+    def replace(
+        self,
+        name: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        expected: Expected | None = None,
+        /,
+        **labels: str,
+    ) -> None:
         """Create the table, or overwrite it in one step if it is this property's."""
-        self.warehouse.replace_table(self._prepared(name), columns, rows, labels | {OWNER_LABEL: self.owner})
+        labels[OWNER_LABEL] = self.owner
+        self.warehouse.replace_table(self._prepared(name), columns, rows, labels, expected)
 
-    def append(self, name: str, columns: Sequence[Column], rows: Iterable[Row], **labels: str) -> None:
+    def append(
+        self,
+        name: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        expected: Expected | None = None,
+        /,
+        **labels: str,
+    ) -> None:
         """Create the table, or add to it in one step if it is this property's."""
-        self.warehouse.append_rows(self._prepared(name), columns, rows, labels | {OWNER_LABEL: self.owner})
+        labels[OWNER_LABEL] = self.owner
+        self.warehouse.append_rows(self._prepared(name), columns, rows, labels, expected)
 
     def _prepared(self, name: str) -> str:
         if not self.existing(name):

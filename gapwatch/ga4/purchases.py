@@ -1,36 +1,94 @@
 """The purchase and refund events that the export holds."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from decimal import Decimal
+from functools import cache, lru_cache, partial
+from typing import Any
 
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import from_micros
 from gapwatch.ga4.listing import Shard
 from gapwatch.orders.order import NO_ID, Consent, Item, Purchase, amount_of, transaction_ids
-from gapwatch.warehouse.protocol import Query, Row, Warehouse
+from gapwatch.warehouse.protocol import InvalidQueryError, Query, Row, TooManyBytesError, Warehouse
 from gapwatch.warehouse.templates import render
 
-# The query reads `event_params`, so a month in one query would pass the default cap on bytes.
-SHARDS_PER_QUERY = 7
+# A few tables are named, so that one that has just been deleted fails the query. Many are read through a wildcard.
+MOST_NAMED = 7
+FEWEST_FOR_A_WILDCARD = 22
+# BigQuery lets a query read 1,000 tables.
+MOST_IN_A_WILDCARD = 900
+# A query may be 1 MB long.
+MOST_IDS_IN_A_QUERY = 4000
 CONSENTS = {"Yes": Consent.GRANTED, "No": Consent.DENIED}
 WHOLE_DOUBLE = re.compile(r"\d{1,15}\.0|\d(\.\d+)?e\+\d\d")
 
 
-def purchases_query(shards: Sequence[Shard], *, with_items: bool = False) -> Query:
-    return render("purchases", shards=shards, with_items=with_items)
+def purchases_query(shards: Sequence[Shard], *, with_items: bool = False, ids: Collection[str] = ()) -> Query:
+    """The query for the tables' purchases. Over MOST_NAMED must all be of one kind: daily, intraday or fresh.
+
+    With `ids`, it reads no parameters, which makes it a tenth of the price, and keeps to purchases with those IDs.
+    """
+    # `events_20*` passes by the intraday tables, and any view of the user's that is named `events_…`.
+    wildcard = f"{shards[0].table.id[:-6]}*" if len(shards) > MOST_NAMED else None
+    listed = sorted(ids) if len(ids) <= MOST_IDS_IN_A_QUERY else ()
+    return render("purchases", shards=shards, wildcard=wildcard, with_items=with_items, is_narrow=bool(ids), ids=listed)
 
 
 def read_purchases(
-    warehouse: Warehouse, shards: Sequence[Shard], *, with_items: bool = False, progress: Progress = unreported
+    warehouse: Warehouse,
+    shards: Sequence[Shard],
+    *,
+    with_items: bool = False,
+    ids: Collection[str] = (),
+    progress: Progress = unreported,
 ) -> list[Purchase]:
     """The tables' purchases and refunds, oldest first. An event that is there twice comes twice."""
+    query = partial(purchases_query, with_items=with_items, ids=ids)
+    # Amounts, currencies and dates repeat, and a million purchases then share the objects.
+    purchase_of = partial(_purchase, lru_cache(2**16)(amount_of), cache(lambda value: value))
     purchases: list[Purchase] = []
-    for start in range(0, len(shards), SHARDS_PER_QUERY):
-        progress("Reading purchases", start, len(shards))
-        query = purchases_query(shards[start : start + SHARDS_PER_QUERY], with_items=with_items)
-        purchases += map(_purchase, warehouse.query(query))
-    return sorted(purchases, key=lambda purchase: purchase.at)
+    done = 0
+    for batch in _batches(shards):
+        progress("Reading purchases", done, len(shards))
+        purchases += map(purchase_of, _rows(warehouse, batch, query))
+        done += len(batch)
+    purchases.sort(key=lambda purchase: purchase.at)
+    return purchases
+
+
+def _batches(shards: Sequence[Shard]) -> Iterator[Sequence[Shard]]:
+    """As few queries' worth as may be. The newest intraday tables are named: Google may delete them at any time."""
+    if len(shards) < FEWEST_FOR_A_WILDCARD:
+        yield from _in_parts(shards, MOST_NAMED)
+        return
+    newest = sorted(shard.day for shard in shards)[-MOST_NAMED]
+    kinds: dict[str | None, list[Shard]] = defaultdict(list)
+    for shard in shards:
+        kinds[shard.table.id[:-6] if shard.is_daily or shard.day < newest else None].append(shard)
+    for kind in kinds.values():
+        yield from _in_parts(kind, MOST_IN_A_WILDCARD)
+
+
+def _in_parts(shards: Sequence[Shard], size: int) -> list[Sequence[Shard]]:
+    return [shards[start : start + size] for start in range(0, len(shards), size)]
+
+
+def _rows(warehouse: Warehouse, shards: Sequence[Shard], query: Callable[[Sequence[Shard]], Query]) -> Iterator[Row]:
+    """The query's rows, from smaller queries if it is refused. A refusal costs nothing."""
+    try:
+        return warehouse.query(query(shards))
+    except TooManyBytesError:
+        if len(shards) == 1:
+            raise
+        size = (len(shards) + 1) // 2
+    except InvalidQueryError:
+        # A wildcard fails on a view that it matches, and on tables whose column types differ.
+        if len(shards) <= MOST_NAMED:
+            raise
+        size = MOST_NAMED
+    return (row for part in _in_parts(shards, size) for row in _rows(warehouse, part, query))
 
 
 def _digits(parameter: str | None) -> str | None:
@@ -42,23 +100,23 @@ def _text(value: str | None) -> str | None:
     return None if value is None or value in NO_ID else value
 
 
-def _purchase(row: Row) -> Purchase:
+def _purchase(amount: Callable[[object], Decimal | None], same: Callable[[Any], Any], row: Row) -> Purchase:
     return Purchase(
         at=from_micros(row["event_timestamp"]),
-        transaction_ids=transaction_ids(row["transaction_id"], _digits(row["transaction_param"])),
-        value=amount_of(row["value_param"] if row["revenue"] is None else row["revenue"]),
-        currency=_text(row["currency"]) and row["currency"].upper(),
-        tax=amount_of(row["tax"]),
-        shipping=amount_of(row["shipping"]),
+        transaction_ids=transaction_ids(row["transaction_id"], _digits(row.get("transaction_param"))),
+        value=amount(row.get("value_param") if row["revenue"] is None else row["revenue"]),
+        currency=same(_text(row.get("currency")) and row["currency"].upper()),
+        tax=amount(row.get("tax")),
+        shipping=amount(row.get("shipping")),
         client_id=_text(row["user_pseudo_id"]),
-        session_id=_digits(row["session_id"]),
-        consent=CONSENTS.get(row["analytics_storage"], Consent.UNKNOWN),
+        session_id=_digits(row.get("session_id")),
+        consent=CONSENTS.get(row.get("analytics_storage", ""), Consent.UNKNOWN),
         items=tuple(map(item_of, row.get("items") or ())),
         is_refund=row["event_name"] == "refund",
-        is_filled=_digits(row["gapfill"]) == "1",
+        is_filled=_digits(row.get("gapfill")) == "1",
         is_provisional=not row["is_daily"],
-        table_day=row["table_day"],
-        value_in_usd=amount_of(row["value_in_usd"]),
+        table_day=same(row["table_day"]),
+        value_in_usd=amount(row["value_in_usd"]),
     )
 
 

@@ -17,22 +17,26 @@ PLACES = (
     "session_traffic_source_last_click.manual_campaign.",
     "collected_traffic_source.manual_",
 )
+CHANNEL_GROUP = f"{PLACES[0]}default_channel_group"
 PARTS = ("source", "medium", "campaign_name")
 # A query may be 1 MB long, and anyone can send a hit with any client ID.
 CLIENTS_PER_QUERY = 10_000
 CLIENT_ID = re.compile(r"[\w.+/=%-]{1,100}", re.ASCII)
 
 
-def _paths(columns: Iterable[Column]) -> Iterator[str]:
+def paths_of(columns: Iterable[Column]) -> Iterator[str]:
+    """The dotted path of every column and field."""
     for column in columns:
         yield column.name
-        yield from (f"{column.name}.{path}" for path in _paths(column.fields))
+        yield from (f"{column.name}.{path}" for path in paths_of(column.fields))
 
 
 def campaigns_query(warehouse: Warehouse, shard: Shard, clients: Sequence[str]) -> Query:
-    paths = set(_paths(warehouse.describe(shard.table.id).columns))
+    paths = set(paths_of(warehouse.describe(shard.table.id).columns))
     places = [[path if (path := place + part) in paths else None for part in PARTS] for place in PLACES]
-    return render("session_campaigns", shard=shard, clients=clients, places=[place for place in places if place[0]])
+    places = [place for place in places if place[0]]
+    channel_group = CHANNEL_GROUP if CHANNEL_GROUP in paths else None
+    return render("session_campaigns", shard=shard, clients=clients, places=places, channel_group=channel_group)
 
 
 def read_campaigns(warehouse: Warehouse, shard: Shard, clients: Sequence[str]) -> dict[Session, Campaign]:
@@ -44,6 +48,6 @@ def read_campaigns(warehouse: Warehouse, shard: Shard, clients: Sequence[str]) -
         for row in warehouse.query(campaigns_query(warehouse, shard, clients[start : start + CLIENTS_PER_QUERY]))
     )
     return {
-        (row["user_pseudo_id"], row["session_id"]): Campaign(row["source"], row["medium"], row["campaign_name"])
+        (row["user_pseudo_id"], row["session_id"]): Campaign(*(row[part] for part in (*PARTS, "channel_group")))
         for row in rows
     }

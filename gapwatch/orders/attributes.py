@@ -26,9 +26,8 @@ CLIENT_ID = re.compile(r"(?=.*\d)[\w.+/=-]{3,100}", re.ASCII)
 SESSION_ID = re.compile(
     r"(\d{1,13})|GS1\.[\d-]+\.(\d{1,13})(?:\..*)?|GS2\.[\d-]+\.(?:.*\$)?s(\d{1,13})(?:\$.*)?", re.ASCII
 )
-CONSENT_WORDS = dict.fromkeys(("granted", "true", "yes", "1"), Consent.GRANTED) | dict.fromkeys(
-    ("denied", "deny", "declined", "rejected", "refused", "revoked", "withdrawn", "false", "no", "0"), Consent.DENIED
-)
+GRANTS = frozenset({"granted", "true", "yes", "1"})
+REFUSAL = re.compile(r"den(y|ied)|declined?|reject(ed)?|refused?|revoked|withdrawn|opt(ed)?[-_ ]?out|false|no|0")
 UTM_NAMES = ("utm_source", "utm_medium", "utm_campaign")
 LONGEST_VALUE = 10_000
 
@@ -81,10 +80,15 @@ class AttributeReader:
         self.consent_name = _key(consent_name)
         self._stream = measurement_id and measurement_id.removeprefix("G-").lower()
 
+    @property
+    def column_names(self) -> dict[str, str]:
+        """The attribute that each of a table's own columns stands for."""
+        return {"client_id": self.client_names[0], "session_id": self.session_names[0], "consent": self.consent_name}
+
     def read(self, attributes: Iterable[tuple[str, str]], campaign: Campaign | None = None) -> Visitor:
         """Read one order's attributes.
 
-        `campaign` is what the source itself knows. A buyer who declined analytics is left with nothing else.
+        `campaign` is what the source itself knows. A buyer who declined analytics, or may have, keeps nothing else.
         """
         pairs = [(_key(name), _unquoted(value)) for name, value in attributes if len(value) <= LONGEST_VALUE]
         if not pairs:
@@ -95,8 +99,9 @@ class AttributeReader:
             values = {cookie.lower(): value for cookie, value in cookies} | values
         elevar = _json(values["elevar_visitor_info"]) if "elevar_visitor_info" in values else None
         consents = {*self._consents(pairs), _elevar_consent(elevar)}
-        if Consent.DENIED in consents:
-            return Visitor(consent=Consent.DENIED)
+        for consent in (Consent.DENIED, Consent.UNCLEAR):
+            if consent in consents:
+                return Visitor(consent=consent)
         client_id = next(filter(None, (_client_id(values[name]) for name in self.client_names if name in values)), None)
         return Visitor(
             client_id,
@@ -105,16 +110,17 @@ class AttributeReader:
             campaign or campaign_in(values) or campaign_in(elevar if isinstance(elevar, dict) else {}),
         )
 
-    def _consents(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Consent | None]:
+    def _consents(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Consent]:
         """Each consent that the attributes record.
 
         A refusal counts wherever it is. Analyzify says true even where nobody was asked, which proves nothing.
         """
         for name, value in pairs:
-            if name in (self.consent_name, DEFAULT_CONSENT_NAME, "azfy_consent"):
-                consent = CONSENT_WORDS.get(value.lower())
-                if consent is Consent.DENIED or name == self.consent_name:
-                    yield consent
+            if value and name in (self.consent_name, DEFAULT_CONSENT_NAME, "azfy_consent"):
+                if value.lower() not in GRANTS:
+                    yield Consent.DENIED if REFUSAL.fullmatch(value.lower()) else Consent.UNCLEAR
+                elif name == self.consent_name:
+                    yield Consent.GRANTED
 
     def _session_values(self, values: Mapping[str, str]) -> Iterator[str]:
         yield from (values[name] for name in self.session_names if name in values)

@@ -7,6 +7,10 @@ from enum import StrEnum
 
 # GA4's own word for no ID, and what a tag sends when its variable is not set.
 NO_ID = frozenset({"", "(not set)", "undefined", "null"})
+# What broken tags send as every purchase's transaction ID, in lower case.
+NO_TRANSACTION_ID = NO_ID | {"0", "-1", "false", "true", "nan", "none", "n/a", "not set", "[object object]"}
+# ISO's code for none.
+NO_CURRENCY = "XXX"
 CENT = Decimal("0.01")
 MILLIONTH = Decimal("0.000001")
 
@@ -16,7 +20,26 @@ class Consent(StrEnum):
 
     GRANTED = "granted"
     DENIED = "denied"
+    # There is no record.
     UNKNOWN = "unknown"
+    # There is a record, in a word that gapwatch does not know. It may well be a refusal.
+    UNCLEAR = "unclear"
+
+    @property
+    def withholds_ids(self) -> bool:
+        return self in (Consent.DENIED, Consent.UNCLEAR)
+
+
+class Payment(StrEnum):
+    """Where an order's payment stands."""
+
+    # Or authorised, or paid or refunded in part.
+    PAID = "paid"
+    PENDING = "pending"
+    # Or voided, or expired.
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    REFUNDED = "refunded"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +65,8 @@ class Campaign:
     source: str | None = None
     medium: str | None = None
     name: str | None = None
+    # GA4's default channel group, such as Paid Search. Only the export knows it.
+    channel_group: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +94,7 @@ class Amounts:
 class Order:
     """A shop's order, from any source."""
 
-    # None when a spreadsheet has rounded it away. IDs are text: never compare them as numbers.
+    # None when the source has none. IDs are text: never compare them as numbers.
     id: str | None
     name: str
     created_at: datetime
@@ -82,7 +107,15 @@ class Order:
     checkout_token: str | None = None
     # Its number or ID inside a text of the tag's own, such as ACME-1001. Matching learns it; no source has it.
     affixed_id: str | None = None
+    # The source had an ID, which a spreadsheet has rounded.
+    is_id_lost: bool = False
+    is_shopify: bool = True
     cancelled_at: datetime | None = None
+    # A Payment, or the shop's own word if it is none that gapwatch knows.
+    payment: str = Payment.PAID
+    payment_method: str | None = None
+    # The sum of its refunds, in the shop's currency. None if there were none, or the source does not say.
+    refunded: Decimal | None = None
     is_test: bool = False
     # Shopify's `sourceName`, and the name of the app that made the order.
     channel: str | None = None
@@ -100,13 +133,21 @@ class Order:
     items: tuple[Item, ...] = ()
     refunds: tuple[Refund, ...] = ()
 
+    @property
+    def is_cancelled(self) -> bool:
+        return self.cancelled_at is not None or self.payment == Payment.CANCELLED
+
+    @property
+    def is_fully_refunded(self) -> bool:
+        return self.payment == Payment.REFUNDED or bool(self.refunded and self.refunded >= self.amounts.total)
+
 
 @dataclass(frozen=True, slots=True)
 class Purchase:
     """One `purchase` or `refund` event, from the export or from sGTM's logs."""
 
     at: datetime
-    # `ecommerce.transaction_id` first, then the parameter if it differs. Empty for NULL, "" and "(not set)".
+    # `ecommerce.transaction_id` first, then the parameter if it differs. Empty for NULL, "(not set)" and the like.
     transaction_ids: tuple[str, ...]
     value: Decimal | None = None
     currency: str | None = None
@@ -136,7 +177,12 @@ class Purchase:
 def transaction_ids(*written: str | None) -> tuple[str, ...]:
     """The distinct IDs among those that GA4 holds for one event, in the same order."""
     texts = (text.strip() for text in written if text)
-    return tuple(dict.fromkeys(text for text in texts if text.lower() not in NO_ID))
+    return tuple(dict.fromkeys(text for text in texts if text.lower() not in NO_TRANSACTION_ID))
+
+
+def cents_of(amount: Decimal) -> int:
+    """An amount as a whole number, by which equal amounts are looked up."""
+    return round(100 * amount)
 
 
 def amount_of(number: object) -> Decimal | None:

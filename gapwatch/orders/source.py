@@ -1,17 +1,32 @@
-"""What every source of orders is asked, what it answers, and the Shopify conventions that they share."""
+"""What every source of orders is asked, what it answers, and the conventions that they share."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
 
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import Window
 from gapwatch.orders.attributes import AttributeReader
-from gapwatch.orders.order import Order
+from gapwatch.orders.matching.visibility import words_of
+from gapwatch.orders.order import Order, Payment, Purchase
 
 DIGITS = re.compile(r"\d+")
 UNKNOWN_COUNTRY = "ZZ"
+RENEWAL_TAG = "subscription recurring order"
+# The statuses of Shopify, WooCommerce, Magento and Stripe, as `words_of` spells them.
+STATUS_WORDS = {
+    Payment.PAID: "paid, authorized, authorised, partially paid, partially refunded, partial refund, processing, "
+    "complete, completed, shipped, delivered, fulfilled, succeeded, captured, uncaptured, requires capture, disputed",
+    Payment.PENDING: "pending, unpaid, due, overdue, on hold, holded, pending payment, payment pending, "
+    "payment review, pending paypal",
+    Payment.FAILED: "failed, voided, expired, declined, blocked, incomplete, fraud, suspected fraud, draft, "
+    "checkout draft, requires payment method, requires action, requires confirmation",
+    Payment.CANCELLED: "cancelled, canceled, trash",
+    Payment.REFUNDED: "refunded, closed",
+}
+PAYMENTS = {word: payment for payment, words in STATUS_WORDS.items() for word in words.split(", ")}
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,10 @@ class OrdersRequest:
     with_customers: bool = False
     # A source that can may leave out the orders that have not changed since.
     changed_since: datetime | None = None
+    # GA4's purchases of those days, which can show a file's currency and time zone.
+    purchases: Sequence[Purchase] = ()
+    # For a file that names no currency, if nothing else shows it.
+    currency: str | None = None
 
     @property
     def span(self) -> Window:
@@ -68,7 +87,25 @@ def number_in(name: str) -> str | None:
 
 def is_renewal(channel: str | None, tags: str) -> bool:
     """Whether an order renews a subscription. Shopify's own show in the channel, and Recharge's in a tag."""
-    return (channel or "").startswith("subscription_contract") or "subscription recurring order" in tags.lower()
+    return (channel or "").startswith("subscription_contract") or RENEWAL_TAG in tags.lower()
+
+
+@lru_cache(maxsize=256)
+def payment_of(status: str | None) -> str:
+    """The Payment that a shop's status means, or the status in lower case if it is none that gapwatch knows."""
+    # WooCommerce's database puts "wc-" before each.
+    words = words_of(status or "").removeprefix("wc ")
+    return PAYMENTS.get(words, words) if words else Payment.PAID
+
+
+def gateways_of(names: Iterable[str]) -> str | None:
+    """An order's payment gateways as one method, the way the admin's CSV writes it."""
+    return " + ".join(dict.fromkeys(filter(None, names))) or None
+
+
+def is_test(flag: object) -> bool:
+    """Whether a cell marks a test order."""
+    return str(flag).lower() in ("true", "1", "yes", "test")
 
 
 def countries(codes: Iterable[str | None]) -> tuple[str | None, str | None]:

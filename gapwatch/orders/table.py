@@ -3,23 +3,35 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl
 
-from gapwatch.config.orders import Columns
+from gapwatch.config.orders import Orders
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.lazy import lazy
-from gapwatch.core.time import DAY, Window, parse_time
+from gapwatch.core.time import DAY, Window, parse_time, parse_zone
 from gapwatch.orders import table_columns
 from gapwatch.orders.attributes import Visitor, campaign_in
 from gapwatch.orders.order import Amounts, Item, Order, amount_of
-from gapwatch.orders.source import FetchedOrders, OrdersRequest, countries, from_first_to_last, is_renewal, number_in
+from gapwatch.orders.source import (
+    FetchedOrders,
+    OrdersRequest,
+    countries,
+    from_first_to_last,
+    gateways_of,
+    is_renewal,
+    is_test,
+    number_in,
+    payment_of,
+)
 from gapwatch.warehouse.protocol import Query, Row, Warehouse
 from gapwatch.warehouse.templates import render
 
-REQUIRED = ("created_at", "total", "currency")
+REQUIRED = ("created_at", "total")
 DETAILS = ("line_items", "landing_site")
 MAPPING_FIX = "Name the right column under orders.columns."
 
@@ -27,17 +39,19 @@ MAPPING_FIX = "Name the right column under orders.columns."
 class OrderTable:
     """Reads orders from a table, whichever tool wrote it."""
 
-    def __init__(self, warehouse: Warehouse, table_id: str, mapping: Columns) -> None:
+    def __init__(self, warehouse: Warehouse, table_id: str, settings: Orders) -> None:
         self.warehouse = warehouse
         self._id = table_id
-        self._mapped = {name: (getattr(mapping, name),) for name in mapping.model_fields_set}
+        self._settings = settings
+        self._mapped = {fact: (path,) for fact, path in settings.columns.mapping.items()}
 
     @lazy
     def _columns(self) -> dict[str, table_columns.ColumnLocation]:
         columns = table_columns.locate_all(
             {**table_columns.ORDER, **self._mapped}, self.warehouse.describe(self._id).columns
         )
-        for name in (*self._mapped, *REQUIRED, "id" if "id" in columns else "name"):
+        currency = () if self._settings.currency else ("currency",)
+        for name in (*self._mapped, *REQUIRED, *currency, "id" if "id" in columns else "name"):
             if name not in columns:
                 wanted = f"{self._mapped[name][0]!r}" if name in self._mapped else f"for an order's {name}"
                 raise GapwatchError(f"{self._id} has no column {wanted}.", f"Name it as orders.columns.{name}.")
@@ -77,15 +91,23 @@ class OrderTable:
 
     def read(self, request: OrdersRequest) -> FetchedOrders:
         request.progress("Reading orders", 0, None)
+        if self._settings.timezone:
+            request = replace(request, zone=parse_zone(self._settings.timezone))
         span = request.span
         rows = self.warehouse.query(self.query(span, with_details=request.with_details))
         # In append mode, Airbyte adds a row each time that an order changes.
         by_age = sorted(rows, key=lambda row: _time(row.get("updated_at"), request.zone) or span.start)
         latest = {_text(row.get("id")) or _text(row.get("name")): row for row in by_age}
-        attributes = self._children(table_columns.ATTRIBUTE_TABLES, table_columns.ATTRIBUTE, span)
-        lines = self._children(table_columns.LINE_TABLES, table_columns.LINE, span) if request.with_details else {}
+        children = {
+            "attribute_rows": self._children(table_columns.ATTRIBUTE_TABLES, table_columns.ATTRIBUTE, span),
+            "tag_rows": self._children(table_columns.TAG_TABLES, table_columns.ATTRIBUTE, span),
+        }
+        if request.with_details:
+            children["line_rows"] = self._children(table_columns.LINE_TABLES, table_columns.LINE, span)
+            children["url_rows"] = self._children(table_columns.URL_TAG_TABLES, table_columns.ATTRIBUTE, span)
+        defaults = {"currency": self._settings.currency}
         orders = [
-            self._order(row | {"attribute_rows": attributes.get(key), "line_rows": lines.get(key)}, request)
+            self._order(defaults | row | {name: found.get(key) for name, found in children.items()}, request)
             for key, row in latest.items()
             if not row.get("deleted")
         ]
@@ -104,6 +126,7 @@ class OrderTable:
             )
         visitor = _visitor(row, request)
         channel = (_text(row.get("channel")) or "").lower() or None
+        tags = [row.get("tags"), *(tag.get("value") for tag in row["tag_rows"] or ())]
         country, other_country = countries(_text(row.get(key)) for key in ("country", "other_country"))
         return Order(
             id=order_id,
@@ -114,17 +137,21 @@ class OrderTable:
             number=_text(row.get("number")) or number_in(name),
             confirmation_number=_text(row.get("confirmation_number")),
             checkout_token=_text(row.get("checkout_token")),
+            is_shopify=self._columns["total"].steps[0].lower().startswith(table_columns.SHOPIFY_TOTAL),
             cancelled_at=_time(row.get("cancelled_at"), request.zone),
-            is_test=str(row.get("test")).lower() in ("true", "1"),
+            payment=payment_of(_text(row.get("status"))),
+            payment_method=_payment_method(row.get("payment_method")),
+            refunded=amount_of(row.get("refunded")) or None,
+            is_test=is_test(row.get("test")),
             channel=channel,
-            is_renewal=is_renewal(channel, str(row.get("tags"))),
+            is_renewal=is_renewal(channel, str(tags)),
             country=country,
             other_country=other_country,
             client_id=visitor.client_id,
             session_id=visitor.session_id,
             consent=visitor.consent,
             campaign=visitor.campaign,
-            items=tuple(map(_item, row["line_rows"] or _records(row.get("line_items")))),
+            items=tuple(map(_item, row.get("line_rows") or _records(row.get("line_items")))),
         )
 
 
@@ -159,13 +186,16 @@ def _records(value: Any) -> list[Row]:
     return [record for record in value if isinstance(record, dict)] if isinstance(value, list) else []
 
 
+def _payment_method(value: Any) -> str | None:
+    """The payment method's name. Shopify lists an order's gateways, which a table holds as an array or as JSON."""
+    if isinstance(value, str) and value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return gateways_of(map(str, value)) if isinstance(value, list) else _text(value)
+
+
 def _attributes(row: Row, request: OrdersRequest) -> Iterator[tuple[str, str]]:
-    reader = request.attributes
-    columns = {
-        "client_id": reader.client_names[0],
-        "session_id": reader.session_names[0],
-        "consent": reader.consent_name,
-    }
+    columns = request.attributes.column_names
     yield from ((name, text) for column, name in columns.items() if (text := _text(row.get(column))))
     for record in row["attribute_rows"] or _records(row.get("attributes")):
         value = record.get("value")
@@ -175,12 +205,17 @@ def _attributes(row: Row, request: OrdersRequest) -> Iterator[tuple[str, str]]:
 
 def _visitor(row: Row, request: OrdersRequest) -> Visitor:
     landing_query = str(row.get("landing_site") or "").partition("?")[2]
-    return request.attributes.read(_attributes(row, request), campaign_in(dict(parse_qsl(landing_query))))
+    parameters = dict(parse_qsl(landing_query)) | {
+        tag.get("name"): tag.get("value") for tag in row.get("url_rows") or ()
+    }
+    return request.attributes.read(_attributes(row, request), campaign_in(parameters))
 
 
 def _item(line: Row) -> Item:
     quantity = int(amount_of(line.get("quantity")) or 1)
     price, discount = amount_of(line.get("price")), amount_of(line.get("total_discount"))
+    if price is None and (line_total := amount_of(line.get("line_total"))) is not None:
+        price = amount_of(line_total / quantity) if quantity else line_total
     return Item(
         id=_text(line.get("sku")),
         name=_text(line.get("title") or line.get("name")),

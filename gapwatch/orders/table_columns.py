@@ -18,11 +18,15 @@ def _money(name: str, shopify_name: str) -> Candidates:
 # The first that the table has is taken. REST's `number` is 1,000 less than the order's, so it is not among them.
 ORDER: Candidates = {
     **{name: (name,) for name in ("id", "name", "confirmation_number", "checkout_token", "created_at", "cancelled_at")},
-    **{name: (name,) for name in ("test", "tags", "landing_site", "line_items", "updated_at")},
+    **{name: (name,) for name in ("test", "tags", "line_items", "updated_at")},
     **_money("total", "total_price"),
     **_money("subtotal", "subtotal_price"),
     **_money("tax", "total_tax"),
     **_money("shipping", "total_shipping_price"),
+    "refunded": ("total_refunded_set_shop_amount", "total_refunded_set.shop_money.amount"),
+    "status": ("financial_status", "display_financial_status", "status"),
+    "payment_method": ("payment_gateway_names", "payment_method", "gateway"),
+    "landing_site": ("landing_site", "landing_site_base_url"),
     "number": ("order_number",),
     "channel": ("source_name",),
     "currency": ("total_price_set_shop_currency_code", "currency", "currency_code"),
@@ -39,6 +43,8 @@ ORDER: Candidates = {
     "attributes": ("note_attributes",),
     "deleted": ("_fivetran_deleted",),
 }
+# A table whose total is in one of these came from Shopify.
+SHOPIFY_TOTAL = "total_price"
 # Fivetran's tables beside `order`.
 ATTRIBUTE_TABLES = ("order_custom_attribute", "order_note_attribute")
 ATTRIBUTE: Candidates = {
@@ -47,9 +53,14 @@ ATTRIBUTE: Candidates = {
     "value": ("value",),
     "deleted": ("_fivetran_deleted",),
 }
+# The landing page's parameters, as names and values.
+URL_TAG_TABLES = ("order_url_tag",)
+TAG_TABLES = ("order_tag",)
 LINE_TABLES = ("order_line",)
 LINE: Candidates = {
-    **{name: (name,) for name in ("order_id", "sku", "variant_title", "vendor", "quantity", "total_discount")},
+    **{name: (name,) for name in ("order_id", "sku", "variant_title", "vendor", "quantity")},
+    "total_discount": ("total_discount", "total_discount_set_shop_amount"),
+    "line_total": ("original_total_set_shop_amount",),
     "title": ("title", "name"),
     "price": ("price", "original_unit_price_set_shop_amount"),
     "deleted": ("_fivetran_deleted",),

@@ -14,8 +14,8 @@ from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import DAY, Window, parse_time, parse_zone
 from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.ga4.export import Export
-from gapwatch.orders.matching.match import is_online
 from gapwatch.orders.read import ADD_ORDERS, orders_of
+from gapwatch.reconcile.explanation import Explanation, explain
 from gapwatch.reconcile.run import Reconciliation, reconcile
 
 if TYPE_CHECKING:
@@ -30,10 +30,16 @@ class PropertyOutcome:
     """One property's reconciliation, and whatever went wrong on the way."""
 
     name: str
-    # None when the property could not be read.
+    # Both are None when the property could not be read.
     result: Reconciliation | None = None
+    explanation: Explanation | None = None
     traffic: "LoggedTraffic | None" = None
     errors: tuple[GapwatchError, ...] = ()
+
+
+def properties_with_orders(config: Config, names: Sequence[str] | None) -> list[Property]:
+    """The named properties or, with no names, all that have orders."""
+    return [entry for entry in select(config.properties, names) if names or entry.has("orders")]
 
 
 def reconcile_properties(
@@ -41,9 +47,9 @@ def reconcile_properties(
 ) -> list[PropertyOutcome]:
     """Reconcile a window for the named properties.
 
-    With no names, all that have orders. Times without an offset are in each property's own zone.
+    Times without an offset are in each property's own zone.
     """
-    entries = [entry for entry in select(config.properties, names) if names or entry.has("orders")]
+    entries = properties_with_orders(config, names)
     if not entries:
         raise UsageError("No property in the config has orders.", ADD_ORDERS)
     near = parse_time(start, UTC).date()
@@ -88,7 +94,7 @@ def reconcile_incident(
         figures = {
             "at": now.isoformat(),
             "final": result.is_final,
-            "orders": sum(is_online(each.order) and each.order.created_at in during for each in result.matches),
+            "orders": sum(each.is_expected and each.order.created_at in during for each in result.matches),
             "missing_orders": len(result.missing),
             "missing_revenue": {currency: f"{total:f}" for currency, total in result.missing_revenue.items()},
             "missing_with_client_id": result.missing_with_client_id,
@@ -112,6 +118,7 @@ def _outcome(
         orders_of(entry)
         export = open_export(config, entry)
         result = reconcile(config, entry, export, *scope(export), now, progress=progress)
+        explanation = explain(result, export)
     except GapwatchError as error:
         if is_alone and isinstance(error, UsageError):
             raise
@@ -121,7 +128,7 @@ def _outcome(
         return PropertyOutcome(
             entry.name, errors=(GapwatchError(cause, "Export that period, or check that the sync runs."),)
         )
-    outcome = PropertyOutcome(entry.name, result, errors=(result.error,) if result.error else ())
+    outcome = PropertyOutcome(entry.name, result, explanation, errors=(result.error,) if result.error else ())
     if not (is_alone and entry.has("sgtm")):
         return outcome
     from gapwatch.sgtm.read import hit_volume

@@ -1,32 +1,43 @@
 """`reconcile`'s result: for one property in full, and for several a row each."""
 
 from collections.abc import Iterator, Sequence
+from heapq import nsmallest
 from typing import TYPE_CHECKING
 
-from gapwatch.core.output import RowsFormat, print_csv, print_json, print_table, say
-from gapwatch.core.text import counted, local_time, money, revenue_text, short_time
-from gapwatch.orders.matching.match import REASON_TEXTS, OrderStatus
+from gapwatch.core.output import RowsFormat, print_csv, print_json, print_json_list, print_table, say
+from gapwatch.core.text import counted, local_time, money, short_time
+from gapwatch.orders.matching.status import REASON_TEXTS, OrderReason, OrderStatus
 from gapwatch.orders.matching.totals import OrderTotal, grand_total, judged, tracking_rate
+from gapwatch.reconcile import wording
+from gapwatch.reconcile.bridge import CurrencyBridge
+from gapwatch.reconcile.explanation import Explanation
 from gapwatch.reconcile.outcomes import PropertyOutcome
-from gapwatch.reconcile.output_data import MONTH_END_FIELDS, ORDER_FIELDS, document, month_end_rows, order_row, summary
+from gapwatch.reconcile.output_data import (
+    ENTRY_FIELDS,
+    MONTH_END_FIELDS,
+    entry_row,
+    month_end_rows,
+    order_documents,
+    summary,
+)
 from gapwatch.reconcile.run import Reconciliation
 
 if TYPE_CHECKING:
     from gapwatch.sgtm.hit_reader import LoggedTraffic
 
 ORDERS_LISTED = 10
+OUTAGES_LISTED = 3
 LISTED_FIRST = (OrderStatus.MISSING, OrderStatus.PENDING, OrderStatus.EXCLUDED, OrderStatus.TRACKED)
 SUM_HEADER = ("Total", *(status.title() for status in OrderStatus))
-NOT_FINAL = "Not final: a daily table has yet to arrive, and may hold more purchases."
 
 
 def report_one(outcome: PropertyOutcome, output_format: RowsFormat) -> None:
     if output_format is RowsFormat.JSON:
-        print_json(document(outcome))
-    elif outcome.result and output_format is RowsFormat.CSV:
-        print_csv(ORDER_FIELDS, map(order_row, outcome.result.matches))
-    elif outcome.result:
-        print_one(outcome.result, outcome.traffic)
+        print_json_list(summary(outcome), "orders", order_documents(outcome))
+    elif outcome.explanation and output_format is RowsFormat.CSV:
+        print_csv(ENTRY_FIELDS, map(entry_row, outcome.explanation.bridge.entries()))
+    else:
+        print_one(outcome)
 
 
 def report_month_end(outcomes: Sequence[PropertyOutcome], output_format: RowsFormat) -> None:
@@ -38,20 +49,45 @@ def report_month_end(outcomes: Sequence[PropertyOutcome], output_format: RowsFor
         _print_month_end(outcomes)
 
 
-def print_one(result: Reconciliation, traffic: "LoggedTraffic | None", most: int = ORDERS_LISTED) -> None:
+def print_one(outcome: PropertyOutcome, most: int = ORDERS_LISTED) -> None:
+    result, explanation = outcome.result, outcome.explanation
+    if not (result and explanation):
+        return
     window, zone = result.window, result.zone
-    say(f"{result.name}: {_headline(result)}", "bold")
+    for fault in explanation.faults:
+        say(wording.fault_warning(fault, zone).text, "yellow")
+    say(f"{result.name}: {wording.headline(result)}", "bold")
     say(f"From {local_time(window.start, zone)} to {local_time(window.end, zone)}.")
     if result.matches:
         say()
         rows = [row for currency, by_status in result.sums.items() for row in _sum_rows(currency, by_status)]
         print_table(("", *SUM_HEADER), rows, right=SUM_HEADER)
+    for currency, figures in explanation.bridge.currencies.items():
         say()
-    for note in _notes(result, traffic):
-        say(note)
+        _print_bridge(currency, figures)
+    if notes := list(_notes(result, explanation, outcome.traffic)):
+        say()
+        for note in notes:
+            say(note)
     if result.matches:
         say()
         _print_orders(result, most)
+
+
+def _print_bridge(currency: str, figures: CurrencyBridge) -> None:
+    lines = [
+        (
+            f"  {wording.LINES[line].label}",
+            f"{figures.counts[line]:,}" if figures.counts[line] else "",
+            f"{amount:+,.2f}",
+        )
+        for line, amount in figures.lines.items()
+    ]
+    shop, ga4 = ("The shop's orders", "", money(figures.shop, None)), ("GA4's purchases", "", money(figures.ga4, None))
+    print_table(("From the shop to GA4", "Count", currency), [shop, *lines, ga4], right=("Count", currency))
+    if figures.refunded_by_shop or figures.refunded_in_ga4:
+        refunded, in_ga4 = money(figures.refunded_by_shop, currency), money(figures.refunded_in_ga4, currency)
+        say(f"Both are before refunds: {refunded} in the shop, and {in_ga4} in GA4.")
 
 
 def _print_month_end(outcomes: Sequence[PropertyOutcome]) -> None:
@@ -64,7 +100,14 @@ def _print_month_end(outcomes: Sequence[PropertyOutcome]) -> None:
         say("\nOrders", "bold")
         orders = [(name, currency, *_sum_rows(currency, by_status)[0][1:]) for name, currency, by_status in sums]
         print_table(("Shop", "", *SUM_HEADER), orders, right=SUM_HEADER)
+        say("\nThe shop against GA4", "bold")
+        _print_differences(outcomes)
         say()
+    for outcome in outcomes:
+        if outcome.result and outcome.explanation:
+            faults = (wording.fault_warning(each, outcome.result.zone).text for each in outcome.explanation.faults)
+            for text in (*faults, *map(wording.cause_text, outcome.explanation.losses.causes)):
+                say(f"{outcome.name}: {text}")
     remarks = {
         "No orders in this window": [result.name for result in results if not result.matches],
         "Not final": [result.name for result in results if not result.is_final],
@@ -75,6 +118,17 @@ def _print_month_end(outcomes: Sequence[PropertyOutcome]) -> None:
             say(f"{remark}: {', '.join(names)}.")
 
 
+def _print_differences(outcomes: Sequence[PropertyOutcome]) -> None:
+    rows = [
+        (outcome.name, currency, money(each.shop, None), money(each.ga4, None), f"{each.ga4 - each.shop:+,.2f}")
+        for outcome in outcomes
+        if outcome.explanation
+        for currency, each in outcome.explanation.bridge.currencies.items()
+    ]
+    header = ("Shop", "", "Orders", "GA4", "Difference")
+    print_table(header, rows, right=header[2:])
+
+
 def _sum_rows(currency: str, by_status: dict[OrderStatus, OrderTotal]) -> tuple[list[str], list[str]]:
     cells = [grand_total(by_status), *by_status.values()]
     return ["Orders", *(f"{cell.orders:,}" for cell in cells)], [
@@ -83,22 +137,8 @@ def _sum_rows(currency: str, by_status: dict[OrderStatus, OrderTotal]) -> tuple[
     ]
 
 
-def _headline(result: Reconciliation) -> str:
-    total = len(judged(result.matches))
-    if result.error:
-        return "the transaction IDs cannot be matched, so it is not known what GA4 lacks."
-    if not result.is_covered:
-        return "the orders do not cover this window."
-    if not total:
-        return "no order in this window can be judged." if result.matches else "no orders in this window."
-    if not result.missing:
-        return f"none of {counted(total, 'order')} is missing from GA4."
-    worth = revenue_text(result.missing_revenue)
-    return f"GA4 lacks {len(result.missing):,} of {counted(total, 'order')}, worth {worth}."
-
-
 def _print_orders(result: Reconciliation, most: int) -> None:
-    listed = sorted(result.matches, key=lambda each: LISTED_FIRST.index(each.status))[:most]
+    listed = nsmallest(most, result.matches, key=lambda each: LISTED_FIRST.index(each.status))
     rows = [
         (
             each.order.name,
@@ -114,7 +154,7 @@ def _print_orders(result: Reconciliation, most: int) -> None:
         say(f"And {more:,} more: --format csv lists them all.", "dim")
 
 
-def _notes(result: Reconciliation, traffic: "LoggedTraffic | None") -> Iterator[str]:
+def _notes(result: Reconciliation, explanation: Explanation, traffic: "LoggedTraffic | None") -> Iterator[str]:
     rate, usual, missing = tracking_rate(result.matches), result.usual_tracking_rate, len(result.missing)
     if rate is not None and usual is not None and not result.error:
         yield f"The tag tracked {rate:.0%} of these orders, against a usual {usual:.0%} in the days around."
@@ -122,18 +162,21 @@ def _notes(result: Reconciliation, traffic: "LoggedTraffic | None") -> Iterator[
             yield f"That is about {counted(beyond, 'order')} more than everyday ad blocking would explain."
     elif rate is not None and not result.error:
         yield f"The tag tracked {rate:.0%} of these orders. The days around are needed to tell what is usual."
+    yield from map(wording.cause_text, explanation.losses.causes)
+    yield from (wording.outage_text(each, result.zone) for each in explanation.losses.outages[:OUTAGES_LISTED])
+    yield from wording.kind_notes(result)
     if missing:
         yield f"Missing orders with a client ID: {result.missing_with_client_id:,} of {missing:,}."
-    if result.id_format and not result.error:
+    if result.id_format and not (result.error or explanation.faults):
         example = next(filter(None, (result.id_format.spell(each.order) for each in result.matching.matches)))
         value = (
             f", and the order's {basis.part.replace('_', ' ')} as the value" if (basis := result.value_basis) else ""
         )
         yield f"The tag sends transaction IDs such as {example}{value}."
-    if result.unmatched_purchases and not result.error:
-        yield f"GA4 also has {counted(result.unmatched_purchases, 'purchase')} that no order matches."
+    if by_value := sum(each.reason is OrderReason.MATCHED_BY_VALUE for each in result.matches):
+        yield f"Matched by time and value, as GA4 has them under another ID or none: {counted(by_value, 'order')}."
     if traffic:
-        share = "" if traffic.error_share is None else f", and answered {traffic.error_share:.1%} with a 5xx error"
+        share = "" if traffic.error_share is None else f", and answered {traffic.error_share:.1%} with a 5xx or 429"
         yield f"sGTM logged {counted(traffic.hits, 'hit')}{share}."
     if result.is_covered and not (result.is_final or result.error):
-        yield NOT_FINAL
+        yield wording.NOT_FINAL

@@ -4,17 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
 
 from gapwatch.core.time import Window
-from gapwatch.orders.matching.match import REASON_TEXTS, Match, OrderStatus
+from gapwatch.orders.matching.match import Match
+from gapwatch.orders.matching.status import REASON_TEXTS, OrderStatus
 from gapwatch.orders.matching.totals import OrderTotal, grand_total, tracking_rate
+from gapwatch.reconcile import wording
+from gapwatch.reconcile.bridge import CurrencyBridge, Entry
 from gapwatch.reconcile.outcomes import PropertyOutcome
 
 ORDER_FIELDS = ("name", "id", "status", "reason", "created_at", "total", "currency", "client_id", "session_id")
+ENTRY_FIELDS = (*ORDER_FIELDS, "reason_code", "kind", "transaction_id", "ga4_value", "line", "difference")
 MONTH_END_FIELDS = (
     "name",
     "currency",
     *(f"{part}_{measure}" for part in ("total", *OrderStatus) for measure in ("orders", "revenue")),
     "final",
     "error",
+    "ga4_revenue",
 )
 
 
@@ -23,6 +28,26 @@ def order_row(each: Match) -> tuple[object, ...]:
     money = (order.amounts.total, order.amounts.currency)
     reason = REASON_TEXTS[each.reason] if each.reason else None
     return order.name, order.id, each.status, reason, order.created_at, *money, order.client_id, order.session_id
+
+
+def entry_row(entry: Entry) -> tuple[object, ...]:
+    """A CSV row for an order, or for a purchase that is not on an order's row. That has no status and no total."""
+    match, event = entry.match, entry.purchase
+    if match and entry.is_order:
+        head = (*order_row(match), match.reason, "order")
+    else:
+        assert event
+        name, order_id = (match.order.name, match.order.id) if match else (None, None)
+        head = (name, order_id, None, None, event.at, None, entry.currency, None, None, None, "purchase")
+    # A careless tag may send the buyer's email address.
+    transaction_id = next((text for text in event.transaction_ids if "@" not in text), None) if event else None
+    return *head, transaction_id, event and event.value, entry.line, entry.ga4 - entry.shop
+
+
+def _bridge(figures: CurrencyBridge) -> dict[str, object]:
+    refunds = {"shop": figures.refunded_by_shop, "ga4": figures.refunded_in_ga4}
+    counts = {line: figures.counts[line] for line in figures.lines}
+    return {"shop": figures.shop, "ga4": figures.ga4, "lines": figures.lines, "counts": counts, "refunds": refunds}
 
 
 def _parts(by_status: dict[OrderStatus, OrderTotal]) -> dict[str, OrderTotal]:
@@ -42,13 +67,16 @@ def _rounded(rate: float | None) -> float | None:
 
 
 def summary(outcome: PropertyOutcome) -> dict[str, object]:
-    result, traffic = outcome.result, outcome.traffic
+    result, explanation, traffic = outcome.result, outcome.explanation, outcome.traffic
     head = {"name": outcome.name, "error": _error(outcome)}
-    if result is None:
-        return head | {"final": False, "missing": None, "currencies": []}
+    if result is None or explanation is None:
+        return head | {"final": False, "missing": None, "currencies": [], "bridge": {}, "causes": []}
+    warnings = [wording.fault_warning(each, result.zone) for each in explanation.faults]
     return head | {
         **_span(result.window),
         "final": result.is_final,
+        "warnings": [warning.text for warning in warnings],
+        "warning_codes": [warning.code for warning in warnings],
         "missing": {"orders": len(result.missing), "revenue": result.missing_revenue},
         "missing_with_client_id": result.missing_with_client_id,
         "tracking_rate": _rounded(tracking_rate(result.matches)),
@@ -67,26 +95,28 @@ def summary(outcome: PropertyOutcome) -> dict[str, object]:
             {"currency": currency} | {part: asdict(cell) for part, cell in _parts(by_status).items()}
             for currency, by_status in result.sums.items()
         ],
+        "bridge": {currency: _bridge(figures) for currency, figures in explanation.bridge.currencies.items()},
+        "causes": [
+            {"dimension": each.dimension, "value": each.value, "orders": each.orders, "missing": each.missing}
+            for each in explanation.losses.causes
+        ],
+        "outages": list(map(_span, explanation.losses.outages)),
     }
 
 
-def document(outcome: PropertyOutcome) -> dict[str, object]:
-    matches = outcome.result.matches if outcome.result else ()
-    orders = [dict(zip(ORDER_FIELDS, order_row(each), strict=True), reason_code=each.reason) for each in matches]
-    return summary(outcome) | {"orders": orders}
+def order_documents(outcome: PropertyOutcome) -> Iterator[dict[str, object]]:
+    for each in outcome.result.matches if outcome.result else ():
+        yield dict(zip(ORDER_FIELDS, order_row(each), strict=True), reason_code=each.reason)
 
 
 def month_end_rows(outcomes: Sequence[PropertyOutcome]) -> Iterator[Sequence[object]]:
     """A CSV row for each shop and currency. A shop with no orders, or that could not be read, has one too."""
+    no_orders = {status: OrderTotal() for status in OrderStatus}
     for outcome in outcomes:
-        result = outcome.result
+        result, bridges = outcome.result, outcome.explanation.bridge.currencies if outcome.explanation else {}
         tail = (bool(result and result.is_final), _error(outcome))
-        for currency, by_status in result.sums.items() if result else ():
-            yield (
-                outcome.name,
-                currency,
-                *(figure for cell in _parts(by_status).values() for figure in astuple(cell)),
-                *tail,
-            )
-        if not (result and result.sums):
-            yield outcome.name, *[None] * (len(MONTH_END_FIELDS) - 1 - len(tail)), *tail
+        for currency, figures in bridges.items():
+            parts = _parts(result.sums.get(currency, no_orders) if result else no_orders).values()
+            yield outcome.name, currency, *(figure for cell in parts for figure in astuple(cell)), *tail, figures.ga4
+        if not bridges:
+            yield outcome.name, *[None] * (len(MONTH_END_FIELDS) - 2 - len(tail)), *tail, None

@@ -15,12 +15,13 @@ from gapwatch.ga4.coverage import Coverage
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
 from gapwatch.orders.matching.identity import IdFormat
-from gapwatch.orders.matching.match import Match, Matching, OrderReason, OrderStatus, match
-from gapwatch.orders.matching.pairing import TAG_DELAY
+from gapwatch.orders.matching.match import Match, Matching, match
+from gapwatch.orders.matching.status import OrderReason, OrderStatus
+from gapwatch.orders.matching.timing import TAG_DELAY
 from gapwatch.orders.matching.totals import OrderTotal, by_currency, totals_by_status, usual_tracking_rate
 from gapwatch.orders.matching.value import ValueBasis
 from gapwatch.orders.order import Order, Purchase
-from gapwatch.orders.read import read_orders
+from gapwatch.orders.read import known_kinds, read_orders
 from gapwatch.orders.source import overlap
 from gapwatch.reconcile import warnings
 
@@ -39,7 +40,9 @@ class Reconciliation:
     zone: tzinfo
     # The window's orders, oldest first.
     matches: list[Match]
-    # These three are of the window and the days around it.
+    # These five are of the window and the days around it.
+    around: list[Match]
+    days_read: list[date]
     matching: Matching
     purchases: list[Purchase]
     covered: Window | None
@@ -69,11 +72,11 @@ class Reconciliation:
     @property
     def id_format(self) -> IdFormat | None:
         """The tag's ID format as the window ended."""
-        return self.matching.id_format.at(self.window.end)
+        return self.matching.conventions.id_format.at(self.window.end)
 
     @property
     def value_basis(self) -> ValueBasis | None:
-        return self.matching.value_basis.at(self.window.end)
+        return self.matching.conventions.value_basis.at(self.window.end)
 
     @property
     def unmatched_purchases(self) -> int:
@@ -97,11 +100,21 @@ def reconcile(
 
     `with_details` reads the items of orders and purchases, and the orders' refunds and campaigns.
     """
-    margin, purchases = _purchases_around(export, window, zone, with_details, progress)
-    fetched = read_orders(config, entry, window, zone, now, margin=margin, with_details=with_details, progress=progress)
+    margin, days_read, purchases = _purchases_around(export, window, zone, with_details, progress)
+    fetched = read_orders(
+        config,
+        entry,
+        window,
+        zone,
+        now,
+        margin=margin,
+        with_details=with_details,
+        purchases=purchases,
+        progress=progress,
+    )
     warnings.warn_if_uncovered(entry, fetched, window, zone, now)
     progress("Matching", 0, None)
-    matching = match(fetched.orders, purchases)
+    matching = match(fetched.orders, purchases, known_kinds(entry), fetched.covered)
     coverage = Coverage(export.listing, now.astimezone(zone).date())
     too_recent = now - TAG_DELAY - max(entry.export_lag or EXPORT_LAG, EXPORT_LAG)
 
@@ -124,6 +137,8 @@ def reconcile(
         window,
         zone,
         inside,
+        matches,
+        days_read,
         matching,
         purchases,
         fetched.covered,
@@ -138,8 +153,8 @@ def reconcile(
 
 def _purchases_around(
     export: Export, window: Window, zone: tzinfo, with_items: bool, progress: Progress
-) -> tuple[timedelta, list[Purchase]]:
-    """The purchases, and the margin in which orders are worth reading."""
+) -> tuple[timedelta, list[date], list[Purchase]]:
+    """The margin in which orders are worth reading, the days that were read, and their purchases."""
     purchases: list[Purchase] = []
     read: set[date] = set()
     for margin in MARGINS:
@@ -149,8 +164,8 @@ def _purchases_around(
             days, lambda shards: read_purchases(export.warehouse, shards, with_items=with_items, progress=progress)
         )
         if any(each.shows_id_format for each in purchases):
-            return margin, purchases
-    return MARGINS[0], purchases
+            return margin, sorted(read), purchases
+    return MARGINS[0], sorted(read), purchases
 
 
 def _days_of(order: Order, zone: tzinfo) -> set[date]:

@@ -10,9 +10,13 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.text import counted, local_time
 from gapwatch.core.time import DAY, Window
 from gapwatch.ga4.listing import Listing
-from gapwatch.orders.matching.match import FEWEST_STRAYS, IdFit, Match, Matching, OrderReason, OrderStatus
+from gapwatch.orders.matching.match import FEWEST_STRAYS, IdFit, Match, Matching
+from gapwatch.orders.matching.status import OrderReason, OrderStatus
 from gapwatch.orders.order import Purchase
 from gapwatch.orders.source import FetchedOrders, overlap
+
+# The reasons of an order that may be a purchase whose ID matches none.
+MAYBE = (OrderReason.MAYBE_OTHER_ID, OrderReason.ID_LOST)
 
 logger = logging.getLogger("gapwatch")
 
@@ -29,7 +33,7 @@ def find_poor_fits(
         return {}
     if (fit := matching.fit(covered)).is_poor:
         return {Window(min(covered.start, window.start), max(covered.end, window.end)): fit}
-    times = [each.order.created_at for each in matches if each.status is OrderStatus.MISSING]
+    times = [each.order.created_at for each in matches if each.status is OrderStatus.MISSING or each.reason in MAYBE]
     days = Counter(moment.astimezone(zone).date() for moment in times)
     missing = {Window.of_day(day, zone): count for day, count in days.items()}
     missing[window] = sum(moment in window for moment in times)
@@ -54,7 +58,7 @@ def unmatchable(matching: Matching, poor_fits: dict[Window, IdFit], window: Wind
     fit = poor_fits[worst]
     example = next(each for each in matching.unmatched if each.transaction_ids and each.at in worst).transaction_ids[0]
     fix = "Check that these are this property's orders, all of them, and what the tag sends as transaction_id."
-    if any(each.order.id is None for each in matching.matches):
+    if any(each.order.is_id_lost for each in matching.matches):
         fix = (
             "The orders lack their Id, which a spreadsheet rounds (6.79848E+12), and their names are not enough. "
             "Export them again, and do not save the file from Excel."

@@ -1,7 +1,6 @@
 """Gather from each source, merge with what the table holds, and write. If a source fails, nothing is written."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
@@ -10,29 +9,19 @@ from gapwatch.config.root import Config, select_one
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.progress import Progress, unreported
-from gapwatch.core.text import Caveat, counted
-from gapwatch.core.time import DAY, Window, parse_time, parse_zone
+from gapwatch.core.time import Window, parse_time, parse_zone
 from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.ga4.export import Export
-from gapwatch.ga4.purchases import read_purchases
-from gapwatch.orders.matching.match import OrderReason
-from gapwatch.orders.matching.pairing import NEAR
-from gapwatch.reconcile.run import Reconciliation, reconcile
 from gapwatch.recover.attribution import attributed
-from gapwatch.recover.logged_purchases import PURCHASE, LoggedPurchases
-from gapwatch.recover.merge.rows import MergeResult, SourceData, merge
+from gapwatch.recover.gather import Gatherer
+from gapwatch.recover.merge.objections import RowReason
+from gapwatch.recover.merge.rows import merge
+from gapwatch.recover.recheck import recheck
 from gapwatch.recover.result import Recovery, revenue_of
-from gapwatch.recover.shadow.tables import ShadowTables, one_at_a_time
-from gapwatch.recover.transaction import Source, Transaction
-from gapwatch.sgtm.read import SgtmLogs
-
-NO_ORDERS = "With no orders in the config, a purchase that sGTM's logs do not show cannot be recovered."
-NO_LOGS = "With no sgtm in the config, client and session IDs come only from the export and the orders' attributes."
-UNLEARNED = (
-    "No purchase near this window shows how the tag spells an order's ID, or which value it sends. "
-    "Where that is not known, rows from orders have the order's ID and its total. "
-    "Orders from the three days before the window would show both."
-)
+from gapwatch.recover.shadow.lock import one_at_a_time
+from gapwatch.recover.shadow.tables import ShadowTables
+from gapwatch.recover.warnings import old_rows_warning, warnings_of
+from gapwatch.sgtm.event import LoggedEvent
 
 
 @dataclass(frozen=True)
@@ -42,6 +31,8 @@ class RecoverOptions:
     is_dry_run: bool = False
     all_events: bool = False
     progress: Progress = unreported
+    # Take the window out, and read no source.
+    is_undo: bool = False
 
 
 def recover_window(
@@ -84,6 +75,8 @@ def recover_incident(
 
 
 def _check_sources(entry: Property, options: RecoverOptions) -> None:
+    if options.is_undo:
+        return
     if not (entry.orders or entry.sgtm):
         raise UsageError(f"{entry.name} has nothing to recover from.", "Add orders, sgtm or both to its config.")
     if options.all_events and not entry.sgtm:
@@ -99,109 +92,57 @@ def recover(
     now: datetime,
     options: RecoverOptions,
 ) -> Recovery:
-    with nullcontext() if options.is_dry_run else one_at_a_time(entry, options.progress):
-        return _merge_and_write(config, entry, export, zone, window, now, options)
+    with nullcontext("") if options.is_dry_run else one_at_a_time(entry, options.progress) as writer:
+        shadow = ShadowTables(entry, export, writer)
+        result = Recovery(
+            entry.name,
+            window,
+            zone,
+            options.is_dry_run,
+            options.is_undo,
+            table=shadow.output_dataset.describe(entry.recover.table),
+            view=shadow.view_id,
+        )
+        if options.is_undo:
+            return _undo(result, shadow)
+        return _merge_and_write(result, Gatherer(config, entry, export, zone, now, options.progress), shadow, options)
 
 
-def _merge_and_write(
-    config: Config,
-    entry: Property,
-    export: Export,
-    zone: tzinfo,
-    window: Window,
-    now: datetime,
-    options: RecoverOptions,
-) -> Recovery:
-    progress = options.progress
-    shadow = ShadowTables(entry, export)
+def _merge_and_write(result: Recovery, gatherer: Gatherer, shadow: ShadowTables, options: RecoverOptions) -> Recovery:
+    window, zone, progress = result.window, result.zone, options.progress
     stored = shadow.read()
-    found = None
-    if entry.orders:
-        found = reconcile(config, entry, export, zone, window, now, with_details=True, progress=progress)
-    sources = _source_data(found, export, zone, window, progress)
-    logs = SgtmLogs(config, entry, window, now, progress, margin=NEAR) if entry.sgtm else None
-    hits = _read_logs(logs, shadow, window, zone, options) if logs else LoggedPurchases()
+
+    def add_events(others: Iterator[LoggedEvent]) -> None:
+        nonlocal result
+        count = shadow.add_events(others, window, zone, is_dry_run=options.is_dry_run)
+        result = replace(result, events_table=shadow.events_table, other_events=count)
+
+    gathered = gatherer.gather(window, add_events if options.all_events else None)
+    old = recheck(stored, gatherer, window)
     progress("Merging", 0, None)
-    merged = merge(stored, replace(sources, sgtm=hits.purchases), window, zone)
-    rows = attributed(merged.rows, export, hits, window, zone, progress)
+    merged = merge(old.rows, gathered.sources, window, zone)
+    rows = attributed(merged.rows, gatherer.export, gathered.hits, window, zone, progress)
     if not options.is_dry_run:
         progress("Writing the table", 0, None)
-        shadow.write(rows)
+        shadow.write(replace(row, is_unchecked=False) if row.is_unchecked else row for row in rows)
     purchases = [row for row in rows if row.is_within(window)]
-    return Recovery(
-        entry.name,
-        window,
-        zone,
-        options.is_dry_run,
-        table=shadow.output_dataset.describe(entry.recover.table),
-        view=shadow.view_id,
-        events_table=shadow.output_dataset.describe(entry.recover.events_table) if options.all_events else None,
-        new_events=hits.new_events,
+    error = gathered.reconciliation and gathered.reconciliation.error
+    return replace(
+        result,
         purchases=purchases,
         left_out=merged.left_out,
-        traffic=logs.traffic if logs else None,
-        warnings=list(_warnings(found, logs, merged, purchases)),
-        errors=_errors(merged, found.error if found else None),
+        not_booked=merged.not_booked,
+        removed=old.removed + merged.removed,
+        traffic=gathered.traffic,
+        warnings=[*warnings_of(gathered, merged, purchases), *old_rows_warning(old.unchecked, zone)],
+        errors=[error] if error else [],
     )
 
 
-def _source_data(
-    found: Reconciliation | None, export: Export, zone: tzinfo, window: Window, progress: Progress
-) -> SourceData:
-    days = window.widened(DAY).days(zone)
-    settled = export.listing.daily.keys() & days
-    if found:
-        orders, is_unmatchable = [each.order for each in found.matching.matches], bool(found.error)
-        return SourceData(orders, found.purchases, (), settled, found.covered, is_unmatchable)
-    purchases = export.read(
-        days, lambda shards: read_purchases(export.warehouse, shards, with_items=True, progress=progress)
-    )
-    return SourceData(export=purchases, settled_days=settled)
-
-
-def _read_logs(
-    logs: SgtmLogs, shadow: ShadowTables, window: Window, zone: tzinfo, options: RecoverOptions
-) -> LoggedPurchases:
-    """Read the logs' purchases. The other events go straight to their table: there may be millions."""
-    hits = LoggedPurchases()
-    if options.all_events:
-        others = hits.sift(logs.events(), window, shadow.loaded_keys(window))
-    else:
-        others = hits.sift(logs.events(only=PURCHASE), window)
-    if options.all_events and not options.is_dry_run:
-        shadow.add_events(others, zone)
-    else:
-        deque(others, maxlen=0)
-    return hits
-
-
-def _warnings(
-    found: Reconciliation | None, logs: SgtmLogs | None, merged: MergeResult, rows: Sequence[Transaction]
-) -> Iterator[Caveat]:
-    if logs:
-        yield from logs.traffic.warnings
-    elif any(not row.client_id for row in rows):
-        yield Caveat("no_logs", NO_LOGS)
-    if not merged.is_learned:
-        yield Caveat("tag_unknown", UNLEARNED)
-    if not found:
-        yield Caveat("no_orders", NO_ORDERS)
-        return
-    unjudged = {
-        each.order.name for each in found.matches if each.reason in (OrderReason.TOO_RECENT, OrderReason.NO_TABLE)
-    }
-    if count := sum(row.source is not Source.EXPORT and row.order.name in unjudged for row in rows if row.order):
-        yield Caveat(
-            "export_incomplete",
-            f"GA4 may not have lost {counted(count, 'order')} of those recovered: the export does not cover their "
-            "time, or not yet. Each counts once either way, and a later run corrects its source.",
-        )
-
-
-def _errors(merged: MergeResult, unmatchable: GapwatchError | None) -> list[GapwatchError]:
-    if merged.left_out[OrderReason.UNMATCHABLE] and not unmatchable:
-        unmatchable = GapwatchError(
-            "Some transaction IDs cannot be matched, so the orders that may be those purchases were left out.",
-            "Check that these are this property's orders, and what the tag sends as transaction_id.",
-        )
-    return [unmatchable] if unmatchable else []
+def _undo(result: Recovery, shadow: ShadowTables) -> Recovery:
+    stored = shadow.read()
+    removed = [(row, str(RowReason.UNDONE)) for row in stored if row.is_within(result.window)]
+    if removed and not result.is_dry_run:
+        shadow.write(row for row in stored if not row.is_within(result.window))
+    count = shadow.remove_events(result.window, is_dry_run=result.is_dry_run)
+    return replace(result, removed=removed, events_table=shadow.events_table if count else None, other_events=count)

@@ -9,7 +9,7 @@ from gapwatch.incidents import wording
 from gapwatch.incidents.incident import Change, Transition
 from gapwatch.reports.report_data import Reconciled, Recovered, ReportData
 
-SOURCES = {"sgtm": "the tagging server's logs", "shopify": "the shop's orders"}
+SOURCES = {"sgtm": "the tagging server's logs", "shopify": "the shop's orders", "orders": "the shop's orders"}
 
 
 def percent(share: float) -> str:
@@ -60,7 +60,7 @@ def recovery(report: ReportData) -> str | None:
     """What has been recovered or, failing that, what can be."""
     found, rebuilt = report.matched, report.recovered
     if rebuilt and rebuilt.recovered_purchases:
-        sources = joined([name for source, name in SOURCES.items() if rebuilt.by_source.get(source)])
+        sources = joined([*dict.fromkeys(name for source, name in SOURCES.items() if rebuilt.by_source.get(source))])
         worth = f" worth {revenue_text(rebuilt.recovered_revenue)}" if rebuilt.recovered_revenue else ""
         share = f" ({percent(report.recovered_share)} of those missing)" if report.recovered_share else ""
         return (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from gapwatch.core.time import YEARS, to_micros
-from gapwatch.sgtm.wire import NUMBER_PARAMS, TEXT_PARAMS
+from gapwatch.sgtm.wire import FLAG_PARAMS, NUMBER_PARAMS, TEXT_PARAMS
 
 # A logger tag's parsed event, and the wire key of each part. A sink writes `_` for `-`.
 EVENT_DATA_KEYS = {
@@ -18,7 +18,9 @@ EVENT_DATA_KEYS = {
     "x_ga_gcd": "gcd",
     "page_location": "dl",
     "page_referrer": "dr",
-} | {name: f"ep.{name}" for name in TEXT_PARAMS + NUMBER_PARAMS}
+} | {name: f"ep.{name}" for name in TEXT_PARAMS + NUMBER_PARAMS + FLAG_PARAMS}
+# A 404 or a timeout may be the outage itself, which loses real buyers' hits.
+REFUSALS = ("400", "401", "403")
 ITEM_KEYS = {
     "item_id": "id",
     "item_name": "nm",
@@ -36,8 +38,10 @@ class LoggedRequest(NamedTuple):
     micros: int
     # Empty when the entry is about something else, or a logger tag kept only the event.
     url: str = ""
-    # The server answered with a 5xx.
+    # The server could not take the hit: it answered with a 5xx, or with Cloud Run's 429 for no free instance.
     is_failed: bool = False
+    # The server, or a firewall before it, would not take the hit.
+    is_refused: bool = False
     body: str | None = None
     # The one event that a logger tag ran for, as a query in the wire format.
     event: str | None = None
@@ -48,7 +52,7 @@ def request_of(entry: dict[str, Any]) -> LoggedRequest | None:
     if (micros := _micros(entry.get("timestamp"))) is None:
         return None
     if logged := _logger_line(entry.get("jsonPayload") or entry.get("textPayload")):
-        url, body = _text(logged.get("requesturl")), _text(logged.get("requestbody"))
+        url, body = _text(logged.get("requesturl")), _body(logged.get("requestbody"))
         return LoggedRequest(micros, url, body=body, event=_as_query(_object(logged.get("eventdata"))))
     http = _object(entry.get("httpRequest"))
     method, url, status = http.get("requestMethod"), _text(http.get("requestUrl")), http.get("status")
@@ -58,7 +62,8 @@ def request_of(entry: dict[str, Any]) -> LoggedRequest | None:
     if method == "OPTIONS":
         return LoggedRequest(micros)
     # Some tools save the status as text, or as 503.0.
-    return LoggedRequest(micros, url, is_failed=isinstance(status, int | float | str) and str(status).startswith("5"))
+    code = str(status)[:3] if isinstance(status, int | float | str) else ""
+    return LoggedRequest(micros, url, is_failed=code.startswith("5") or code == "429", is_refused=code in REFUSALS)
 
 
 def _micros(time: object) -> int | None:
@@ -78,6 +83,16 @@ def _text(value: object) -> str:
         return ""
     # JSON can spell half a character, which could not be stored.
     return value if value.isascii() else value.encode(errors="replace").decode()
+
+
+def _body(value: object) -> str:
+    """A request's body. Stape's Logger writes it to BigQuery as a JSON string, with its quotes and escapes."""
+    while isinstance(value, str) and value.startswith('"'):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            break
+    return _text(value)
 
 
 def _object(value: object) -> dict[str, Any]:

@@ -2,9 +2,18 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from enum import StrEnum
 
 from gapwatch.core.time import from_micros
 from gapwatch.orders.order import Campaign, Consent, Item, Purchase, amount_of, transaction_ids
+
+
+class Junk(StrEnum):
+    """Why a hit is no sign of a visitor."""
+
+    DEBUG = "debug_hit"
+    INTERNAL = "internal_hit"
+    REFUSED = "refused_hit"
 
 
 # Not frozen, which would triple the cost of making each of a million.
@@ -25,6 +34,7 @@ class LoggedEvent:
     # Allow-listed parameters, under the export's names.
     params: dict[str, str | Decimal]
     items: tuple[Item, ...]
+    junk: Junk | None = None
 
     def as_purchase(self) -> Purchase:
         return Purchase(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import blake2b
 from struct import Struct
 
@@ -14,13 +14,15 @@ from gapwatch.sgtm import wire
 from gapwatch.sgtm.entries import LoggedRequest
 from gapwatch.sgtm.event import LoggedEvent
 
-# What is known of a hit: it is in the window, got a 5xx, had an event shown by some log, had all its events read.
+# What is known of a hit: it is in the window, failed, had an event shown by some log, had all its events read.
 COUNTED, FAILED, SHOWN, DECODED = 1, 2, 4, 8
 # The digest of what was logged, and the events in it that are news.
 Found = tuple[bytes, list[wire.Fields]]
 NOTHING: Found = (b"", [])
 # A load balancer, the server and a logger tag all log a hit within this long. Its query has a counter, so is unique.
 SAME_HIT_MICROS = 30 * 10**6
+DAMAGE = ("broken_entries", "file_ends_early")
+MINUTE_MICROS = 60 * 10**6
 FLAG_BITS = 4
 # The hit's digest, then its time with the flags in the low bits.
 RECORD = Struct("8sq")
@@ -34,6 +36,8 @@ class LoggedTraffic:
     server_errors: int = 0
     # Hits whose events were in the body, which request logs leave out.
     hidden: int = 0
+    # The minutes since 1970 in which some entry did not show its hit's events.
+    hidden_minutes: set[int] = field(default_factory=set)
     # Hits for other measurement IDs.
     ignored: int = 0
     # Events that a logger tag kept without their request's URL.
@@ -47,6 +51,13 @@ class LoggedTraffic:
     @property
     def error_share(self) -> float | None:
         return self.server_errors / self.hits if self.hits else None
+
+    def would_show(self, moment: datetime) -> bool:
+        """Whether the logs would have shown a purchase hit of that time: they are whole, and go on around it."""
+        micros = to_micros(moment)
+        is_hidden = not self.hidden_minutes.isdisjoint(micros // MINUTE_MICROS + step for step in (-1, 0, 1))
+        is_damaged = any(warning.code in DAMAGE for warning in self.warnings)
+        return self.hits > 0 and self.first_micros <= micros <= self.last_micros and not (is_hidden or is_damaged)
 
 
 class SeenHits:
@@ -90,7 +101,8 @@ class HitReader:
             for place, fields in enumerate(events):
                 if only is None or fields["en"] == only or wire.may_show_campaign(fields):
                     # Tables store the key, as an INT64, so this may never change.
-                    yield wire.decode(fields, request.micros, (int.from_bytes(digest) >> 2) + place)
+                    key = (int.from_bytes(digest) >> 2) + place
+                    yield wire.decode(fields, request.micros, key, is_refused=request.is_refused)
         self._seen = SeenHits()
 
     def count(self, requests: Iterable[LoggedRequest]) -> None:
@@ -111,8 +123,11 @@ class HitReader:
         query, shared = hit
         if not self._is_ours(shared["tid"]):
             return NOTHING
-        digest, events = _digest(query), wire.split_events(shared, request.body)
+        # A hit that was refused may be taken at the next try, which is then news.
+        digest, events = _digest("refused" * request.is_refused + query), wire.split_events(shared, request.body)
         learned = FAILED * request.is_failed | (SHOWN | DECODED if events else SHOWN * bool(request.event))
+        if not learned & SHOWN:
+            self.traffic.hidden_minutes.add(request.micros // MINUTE_MICROS)
         if self._count_hit(digest, request.micros, learned) & DECODED:
             return NOTHING
         if not events and request.event:

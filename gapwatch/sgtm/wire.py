@@ -7,7 +7,7 @@ from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from gapwatch.orders.order import Campaign, Consent, Item, amount_of
-from gapwatch.sgtm.event import LoggedEvent
+from gapwatch.sgtm.event import Junk, LoggedEvent
 
 TEXT_PARAMS = (
     "transaction_id",
@@ -20,10 +20,13 @@ TEXT_PARAMS = (
     "item_list_name",
 )
 NUMBER_PARAMS = ("value", "tax", "shipping", "percent_scrolled")
+# These mark a developer's or the staff's hit, and are not kept.
+FLAG_PARAMS = ("debug_mode", "traffic_type")
 # The page's title is left out, as a thank-you page has the buyer's name in it; and `uid`, as it is often an email.
 PAGE_KEYS = {"dl": "page_location", "dr": "page_referrer"}
 ALLOWED = re.compile(
-    rf"&(v|tid|cid|sid|gc[sd]|en|c[usmn]|d[lr]|pr\d{{1,3}}|epn?\.(?:{'|'.join(TEXT_PARAMS + NUMBER_PARAMS)}))=([^&]*)"
+    r"&(v|tid|cid|sid|gc[sd]|en|c[usmn]|d[lr]|tt|_dbg|pr\d{1,3}|"
+    rf"epn?\.(?:{'|'.join(TEXT_PARAMS + NUMBER_PARAMS + FLAG_PARAMS)}))=([^&]*)"
 )
 # Some loaders hide the whole path and query as the base64 value of a random parameter.
 DISGUISED = re.compile(r"=([\w%+/-]{24,})", re.ASCII)
@@ -34,6 +37,8 @@ LARGEST_NUMBER = 10**15
 LONGEST_TEXT = 1000
 LONGEST_ITEM = 8000
 MOST_EVENTS_IN_A_BODY = 100
+# A site may name any kind of traffic, its visitors' too.
+STAFF_TRAFFIC = re.compile("internal|intern$|develop|staff|employee|office|test|debug", re.IGNORECASE)
 # Letters of `gcd`. Others occur, and prove nothing.
 DETAILED_CONSENT = dict.fromkeys("pqmu", Consent.DENIED) | dict.fromkeys("trnv", Consent.GRANTED)
 SIMPLE_CONSENT = {"0": Consent.DENIED, "1": Consent.GRANTED}
@@ -76,7 +81,7 @@ def split_events(shared: Fields, body: str | None) -> list[Fields]:
     return [fields for line in lines if (fields := shared | _fields(line)).get("en")]
 
 
-def decode(fields: Fields, micros: int, key: int) -> LoggedEvent:
+def decode(fields: Fields, micros: int, key: int, *, is_refused: bool = False) -> LoggedEvent:
     params: dict[str, str | Decimal] = {}
     items = []
     for name, raw in fields.items():
@@ -84,7 +89,7 @@ def decode(fields: Fields, micros: int, key: int) -> LoggedEvent:
             params[PAGE_KEYS[name]] = _page(raw)
         elif name[:2] == "pr":
             items.append(_item(raw[:LONGEST_ITEM]))
-        elif name[:2] == "ep":
+        elif name[:2] == "ep" and not name.endswith(FLAG_PARAMS):
             # The prefix follows the JavaScript type, which shops get wrong both ways.
             param = name.partition(".")[2]
             if (value := _number(_text(raw)) if param in NUMBER_PARAMS else _text(raw)) is not None:
@@ -92,10 +97,20 @@ def decode(fields: Fields, micros: int, key: int) -> LoggedEvent:
     if currency := fields.get("cu"):
         params["currency"] = _text(currency)
     name, consent = _text(fields["en"]), _consent(fields)
+    junk = Junk.REFUSED if is_refused else _junk(fields)
     if consent is Consent.DENIED:
-        return LoggedEvent(micros, name, key, consent, None, None, None, params, tuple(items))
+        return LoggedEvent(micros, name, key, consent, None, None, None, params, tuple(items), junk)
     client_id, session_id = _text(fields.get("cid", "")) or None, _text(fields.get("sid", "")) or None
-    return LoggedEvent(micros, name, key, consent, client_id, session_id, _campaign(fields), params, tuple(items))
+    return LoggedEvent(micros, name, key, consent, client_id, session_id, _campaign(fields), params, tuple(items), junk)
+
+
+def _junk(fields: Fields) -> Junk | None:
+    # Some sites send debug_mode=false with every visitor's hits.
+    debug = fields.get("ep.debug_mode") or fields.get("epn.debug_mode") or fields.get("_dbg")
+    if debug and debug.lower() not in ("false", "0", "undefined", "null"):
+        return Junk.DEBUG
+    traffic_type = fields.get("tt") or fields.get("ep.traffic_type")
+    return Junk.INTERNAL if traffic_type and STAFF_TRAFFIC.search(traffic_type) else None
 
 
 def _text(raw: str) -> str:

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gapwatch.config.root import NO_STATE, Config
@@ -33,9 +34,13 @@ class Store:
 
 
 @contextmanager
-def open_store(config: Config) -> Iterator[Store]:
-    """Lock and load the state. Leaving the block persists it; an exception drops what was not yet persisted."""
-    opener = _open_copy if config.state == NO_STATE else _open_remote if is_remote(config) else _open_local
+def open_store(config: Config, *, is_verified: bool = False) -> Iterator[Store]:
+    """Lock and load the state. Leaving the block persists it; an exception drops what was not yet persisted.
+
+    `is_verified` is for a run that opens it again and again: a local file is then not read through each time.
+    """
+    open_local = partial(_open_local, is_verified=is_verified)
+    opener = _open_copy if config.state == NO_STATE else _open_remote if is_remote(config) else open_local
     with _explained(opener(config), config.state) as store:
         follow_renames(store.db, config)
         yield store
@@ -105,7 +110,7 @@ def _require_whole_pages(size: int, where: str) -> None:
 
 
 @contextmanager
-def _open_local(config: Config) -> Iterator[Store]:
+def _open_local(config: Config, *, is_verified: bool) -> Iterator[Store]:
     from filelock import FileLock, Timeout
 
     path = Path(config.state).resolve()
@@ -118,7 +123,8 @@ def _open_local(config: Config) -> Iterator[Store]:
         if not path.exists():
             _create(path)
         with _connect_whole(path) as db:
-            verify_and_migrate(db, config.state)
+            if not is_verified:
+                verify_and_migrate(db, config.state)
             yield Store(db)
 
 

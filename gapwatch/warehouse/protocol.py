@@ -17,6 +17,26 @@ class InvalidQueryError(GapwatchError):
     """The warehouse was reached, and refused the SQL itself."""
 
 
+class TooManyBytesError(GapwatchError):
+    """The query would bill more than the cap, so it was not run, and cost nothing."""
+
+
+class TableChangedError(GapwatchError):
+    """Another run has written the table since this one read it, or is writing it now."""
+
+    def __init__(self, table: str, fix: str = "Run this again.") -> None:
+        super().__init__(f"Another run changed {table} meanwhile, or is changing it, so this one stopped.", fix)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """A table as a run read it, or None if it was not there. A write that expects it fails if it has changed."""
+
+    table: Table | None
+    # Who is writing, in lower-case letters and digits. One writer's runs must take turns by themselves.
+    writer: str
+
+
 @dataclass(frozen=True)
 class Query:
     """GoogleSQL that is ready to paste into the console: values are escaped literals, so there are no parameters."""
@@ -74,13 +94,23 @@ class Warehouse(Protocol):
         ...
 
     def replace_table(
-        self, table_id: str, columns: Sequence[Column], rows: Iterable[Row], labels: Mapping[str, str]
+        self,
+        table_id: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        labels: Mapping[str, str],
+        expected: Expected | None = None,
     ) -> None:
         """Create or overwrite the table in one step: a failure leaves it as it was."""
         ...
 
     def append_rows(
-        self, table_id: str, columns: Sequence[Column], rows: Iterable[Row], labels: Mapping[str, str]
+        self,
+        table_id: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        labels: Mapping[str, str],
+        expected: Expected | None = None,
     ) -> None:
         """Add all of the rows or none, creating the table if need be."""
         ...

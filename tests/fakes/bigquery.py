@@ -8,6 +8,7 @@ with FakeBigQuery(tmp_path / "bigquery") as bigquery:
 import json
 import re
 import tempfile
+import threading
 import uuid
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
@@ -61,6 +62,7 @@ class Job:
     bytes_processed: int = 0
     bytes_billed: int = 0
     location: str = "US"
+    error: dict | None = None
     columns: tuple = ()
     rows: list = field(default_factory=list, repr=False)
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -97,6 +99,9 @@ class FakeBigQuery(Fake):
         self.count_bytes = True
         # Called with the SQL before it is run, say to delete a table that has been listed.
         self.before_query = lambda sql: None
+        # Called with the table's ID before a load commits, say to let another run write meanwhile.
+        self.before_load = lambda table_id: None
+        self._changing = threading.Lock()
         self.queries = []
         self.loads = []
         self._jobs = {}
@@ -193,11 +198,18 @@ class FakeBigQuery(Fake):
     def _tables(self, dataset, request):
         return self._listing("tables", list(map(self._listed, self.warehouse.list_tables(dataset))), request)
 
+    def _etag(self, table):
+        return str(hash((table.modified_at, *self.labels.get(table.id, {}).items())))
+
     def _table(self, table_id, request):
-        table = self.warehouse.describe(table_id)
-        if request.method == "PATCH":
-            self.labels[table_id] = self.labels.get(table_id, {}) | request.json["labels"]
-        resource = self._listed(table) | {"labels": table.labels | self.labels.get(table_id, {})}
+        with self._changing:
+            table = self.warehouse.describe(table_id)
+            if request.method == "PATCH":
+                if request.headers.get("if-match", self._etag(table)) != self._etag(table):
+                    refuse(412, "conditionNotMet", "Precondition check failed.")
+                self.labels[table_id] = _present(self.labels.get(table_id, {}) | request.json["labels"])
+            labels = table.labels | self.labels.get(table_id, {})
+            resource = self._listed(table) | {"labels": labels, "etag": self._etag(table)}
         if table.is_view:
             view = self.warehouse.tables_of(table_id.rpartition(".")[0])[table.name]
             assert isinstance(view, View)
@@ -304,11 +316,17 @@ class FakeBigQuery(Fake):
         is_append = load["writeDisposition"] == "WRITE_APPEND"
         write = self.warehouse.append_rows if is_append else self.warehouse.replace_table
         table_id = f"{dataset}.{load['destinationTable']['tableId']}"
-        write(table_id, columns, rows, {})
-        if "destinationTableProperties" in load:
-            self.labels[table_id] = load["destinationTableProperties"]["labels"]
-        self.loads.append(job)
+        self.before_load(table_id)
         self._jobs[job.id] = job
+        with self._changing:
+            exists = table_id.rpartition(".")[2] in self.warehouse.tables_of(dataset)
+            if load["writeDisposition"] == "WRITE_EMPTY" and exists and self.warehouse.describe(table_id).rows:
+                job.error = {"reason": "duplicate", "message": f"Already Exists: Table {table_id}"}
+                return _job_resource(job)
+            write(table_id, columns, rows, {})
+            if "destinationTableProperties" in load:
+                self.labels[table_id] = load["destinationTableProperties"]["labels"]
+        self.loads.append(job)
         return _job_resource(job)
 
 
@@ -330,7 +348,7 @@ def _job_resource(job):
     return {
         "jobReference": job.reference,
         "configuration": job.request if is_whole else {"query": {"query": job.sql}},
-        "status": {"state": "DONE"},
+        "status": _present({"state": "DONE", "errorResult": job.error}),
         "statistics": {"query": figures} if job.sql else {},
     }
 

@@ -60,6 +60,7 @@ def order(number, at, total="45.00", *, shipping="5.00", currency="USD", present
         "totalPriceSet": total,
         "subtotalPriceSet": subtotal,
         "totalTaxSet": 0,
+        "totalRefundedSet": 0,
         "totalShippingPriceSet": shipping,
     }
     return {
@@ -73,6 +74,8 @@ def order(number, at, total="45.00", *, shipping="5.00", currency="USD", present
         "sourceName": "web",
         "app": {"name": "Online Store"},
         "tags": [],
+        "displayFinancialStatus": "PAID",
+        "paymentGatewayNames": ["shopify_payments"],
         "customAttributes": [{"key": key, "value": value} for key, value in fields.pop("attributes", {}).items()],
         "billingAddress": country and {"countryCodeV2": country},
         "refunds": [],
@@ -85,6 +88,10 @@ def refund(node, amount, at):
     currency = node["totalPriceSet"]["shopMoney"]["currencyCode"]
     refund_id = f"gid://shopify/Refund/{node['number']}{len(node['refunds'])}"
     node["refunds"].append({"id": refund_id, "createdAt": _stamp(at), "totalRefundedSet": money(amount, currency)})
+    refunded = Decimal(node["totalRefundedSet"]["shopMoney"]["amount"]) + Decimal(amount)
+    is_whole = refunded >= Decimal(node["totalPriceSet"]["shopMoney"]["amount"])
+    node["totalRefundedSet"] = money(refunded, currency)
+    node["displayFinancialStatus"] = "REFUNDED" if is_whole else "PARTIALLY_REFUNDED"
     node["updatedAt"] = _stamp(at)
 
 
@@ -133,6 +140,9 @@ class FakeShopify(Fake):
         self.metafields = {}
         # A larger `first` costs too much.
         self.largest_page = 250
+        # A larger `first` takes too long.
+        self.slowest_page = 250
+        self.version = None
         self.search_limit = 25_000
         self.token_seconds = 86_399
         self.tokens = {TOKEN}
@@ -152,8 +162,11 @@ class FakeShopify(Fake):
         if problems:
             return {"errors": [{"message": problem.message} for problem in problems]}
         fragments = {each.name.value: each for each in document.definitions[1:]}
+        if request.json["variables"].get("n", 0) > self.slowest_page:
+            return Reply("Gateway Timeout", 504)
         try:
-            return {"data": self._select({}, document.definitions[0], fragments, request.json.get("variables"))}
+            data = self._select({}, document.definitions[0], fragments, request.json.get("variables"))
+            return Reply({"data": data}, headers={"X-Shopify-API-Version": self.version or request.path.split("/")[3]})
         except RefusedError as refusal:
             return error(*refusal.args)
 

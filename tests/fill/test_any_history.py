@@ -66,11 +66,12 @@ class History:
 
     def run(self):
         world = self.world
-        already = len(world.ga4.sent)
-        mode = world.run(code=None)["mode"]
+        already, was_sending = len(world.ga4.sent), world.json("status")["mode"] == "sending"
+        why = world.run(code=None)["why_code"]
         for body in world.ga4.sent[already:]:
             order = self.by_time[from_micros(body["timestamp_micros"])]
-            assert mode == "sending"
+            # A run that sends is approved, and may end in a pause of its own.
+            assert why == "approved" or (why == "sends_failing" and was_sending)
             assert order.number not in self.sent | self.tagged
             assert 26 * HOUR <= world.now - order.at <= 70 * HOUR
             assert order.consent == "granted" or (order.consent, order.country) == (None, "US")

@@ -8,7 +8,7 @@ import pytest
 from gapwatch.config.load import load
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.records import record
-from gapwatch.orders.matching.match import REASON_TEXTS, OrderReason
+from gapwatch.orders.matching.status import REASON_TEXTS, OrderReason
 from gapwatch.state.store import open_store
 from tests.fakes.events import event, purchase
 from tests.fakes.incidents import incident

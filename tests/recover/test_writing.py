@@ -12,7 +12,7 @@ from gapwatch.core.progress import unreported
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.records import record
 from gapwatch.recover.run import RecoverOptions, recover_window
-from gapwatch.recover.shadow import purchases, tables
+from gapwatch.recover.shadow import lock, purchases
 from gapwatch.state.store import open_store
 from tests.fakes import sgtm
 from tests.fakes.bigquery import error, impatient
@@ -146,14 +146,14 @@ def test_runs_that_overlap_take_turns(shop):
         )
 
     with time_machine.travel(NOW), ThreadPoolExecutor() as pool:
-        assert sorted(result.new_events for result in pool.map(run, (60, 90))) == [0, 1]
+        assert sorted(result.other_events for result in pool.map(run, (60, 90))) == [0, 1]
     assert (len(shop.table()), len(shop.bigquery.select(f"SELECT 1 AS one FROM `{EVENTS}`"))) == (2, 1)
 
 
 def test_waiting_for_another_run_has_an_end(shop, monkeypatch):
-    monkeypatch.setattr(tables, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(lock, "LOCK_WAIT_SECONDS", 0.05)
     shop.set_up()
-    with tables.one_at_a_time(load(shop.folder / "gapwatch.yaml").properties[0], unreported):
+    with lock.one_at_a_time(load(shop.folder / "gapwatch.yaml").properties[0], unreported):
         assert "Another `recover` of acme is still running" in shop.run(code=3).err
         assert shop.bigquery.loads == []
         shop.run("--dry-run")

@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from markupsafe import Markup
 from gapwatch.core.charts.fit import fit, per_bucket
 from gapwatch.core.series import Trace
 from gapwatch.core.text import printable
-from gapwatch.core.time import Window
+from gapwatch.core.time import DAY, Window
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -96,6 +96,38 @@ def stacked_svg(edges: Sequence[datetime], layers: Mapping[str, Sequence[float]]
         if len(base) <= size.columns // 4:
             axes.vlines(days[1:-1], 0, np.maximum(base[1:], base[:-1]), color="white", linewidth=0.8)
         _frame(axes, size, days, zone, title, dict(zip(layers, columns, strict=True)))
+
+    return _for_page(draw, title)
+
+
+def rates_svg(rates: Mapping[date, float], period: Window, zone: tzinfo, usual: float | None) -> Markup:
+    """A page's chart of the share of orders tracked on each day. Days outside the period are paler."""
+    title = "Orders tracked, by day"
+
+    def draw(axes: "Axes", size: Size) -> None:
+        from matplotlib import dates, ticker
+
+        legend: dict[str, Any] = {}
+        spans = {day: Window.of_day(day, zone) for day in rates}
+        for name, colour, is_inside in (("This period", BLUE, True), ("Days around", (SKY, 0.6), False)):
+            if days := [day for day, span in spans.items() if (span.start in period) == is_inside]:
+                starts, heights = _days([spans[day].start for day in days]), [100 * rates[day] for day in days]
+                # The edge keeps a day of nothing tracked, or of two years', from looking like a day with no orders.
+                legend[name] = axes.bar(starts, heights, 0.8, color=colour, edgecolor=colour, lw=1)
+        if usual is not None:
+            legend["Usual"] = axes.axhline(100 * usual, color=INK, lw=1, ls=(0, (3, 1.5)))
+        first, last = _days(
+            [min(period.start, spans[min(rates)].start), max(period.end - DAY, spans[max(rates)].start)]
+        )
+        _frame(axes, size, (first - 0.6, last + 0.6), zone, title, legend)
+        axes.set_ylim(-1.5, 104)
+        axes.yaxis.set_major_formatter(ticker.PercentFormatter(decimals=0))
+        step = int(last - first) // size.ticks + 1
+        axes.set_xticks([first + offset for offset in range(0, round(last - first) + 1, step)])
+        # Noon keeps a tick on its date when the clocks change.
+        form = "%d %b" if last - first < 300 else "%b %Y"
+        axes.xaxis.set_major_formatter(lambda tick, _: f"{dates.num2date(tick + 0.5, zone):{form}}".lstrip("0"))  # type: ignore[no-untyped-call]
+        axes.set_xlabel("")
 
     return _for_page(draw, title)
 

@@ -2,9 +2,9 @@
 
 import csv
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from difflib import get_close_matches
@@ -64,10 +64,19 @@ class Sheet:
     """A CSV file's columns of stripped text, under the layout's names. An absent one reads as empty cells."""
 
     path: Path
+    layout: Layout
     separator: str
     # Where each row starts in the file.
-    lines: list[int]
+    lines: MutableSequence[int]
     columns: dict[str, list[str]]
+
+    def having(self, columns: Mapping[str, list[str]]) -> "Sheet":
+        """The sheet with these columns added, or put in place of its own."""
+        return replace(self, columns={**self.columns, **columns})
+
+    def only(self, rows: Sequence[int]) -> "Sheet":
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return replace(self, lines=[self.lines[row] for row in rows], columns=columns)
 
     def texts(self, name: str) -> list[str]:
         return self.columns.get(name) or [""] * len(self.lines)
@@ -112,7 +121,8 @@ def is_in_repeated_hour(naive: datetime, zone: tzinfo) -> bool:
     return naive.replace(tzinfo=zone, fold=1).timestamp() > naive.replace(tzinfo=zone).timestamp()
 
 
-def read_sheet(path: Path, layout: Layout) -> Sheet:
+def read_sheet(path: Path, layout: Layout, *others: Layout) -> Sheet:
+    """Read a file in the first of the layouts whose required columns it has. The limits are the first's."""
     try:
         with path.open("rb") as file:
             raw = decompressed(file)
@@ -126,7 +136,7 @@ def read_sheet(path: Path, layout: Layout) -> Sheet:
                     f"Cannot read {path}: it is not a text file.", "Unzip it, or save the workbook as CSV."
                 )
             raw.seek(0)
-            return _read(path, layout, TextIOWrapper(raw, encoding, "replace"))
+            return _read(path, (layout, *others), TextIOWrapper(raw, encoding, "replace"))
     except GZIP_ERRORS:
         raise UsageError(f"{path} is a damaged gzip file.", "Download or compress it again.") from None
     except OSError as error:
@@ -157,20 +167,23 @@ def _refuse_if_large(path: Path, layout: Layout, blocks: Iterable[bytes]) -> Non
 
 
 def _key(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading).casefold()
+    return re.sub(r"[\W_]+", "", heading).casefold() or heading.strip()
 
 
-def _find_header(path: Path, layout: Layout, lines: Iterable[str]) -> tuple[int, str, list[str]]:
-    """The header's line, separator and cells. Titles and a `sep=` line above it are passed over."""
-    lacking = list(layout.required)
+def _find_header(path: Path, layouts: Sequence[Layout], lines: Iterable[str]) -> tuple[Layout, int, str, list[str]]:
+    """The header's layout, line, separator and cells. Titles and a `sep=` line above it are passed over."""
+    layout, lacking = layouts[0], list(layouts[0].required)
     headings: list[str] = []
     for number, line in enumerate(islice(lines, LINES_BEFORE_HEADER), 1):
         for separator in SEPARATORS:
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
             keys = set(map(_key, cells))
-            lacking = min(lacking, [name for name in layout.required if _key(name) not in keys], key=len)
-            if not lacking:
-                return number, separator, cells
+            for each in layouts:
+                absent = [name for name in each.required if _key(name) not in keys]
+                if len(absent) / len(each.required) < len(lacking) / len(layout.required):
+                    layout, lacking = each, absent
+                if not lacking:
+                    return layout, number, separator, cells
             headings += [cell for cell in cells if number == 1 and re.fullmatch(r"[\w ]{1,40}", cell)]
     nearest = get_close_matches(lacking[0], headings, 1) if len(layout.required) == 1 else []
     raise MissingColumnError(
@@ -188,15 +201,16 @@ def _places(path: Path, layout: Layout, header: Sequence[str]) -> dict[str, int]
     return {name: keys.index(_key(name)) for name in names}
 
 
-def _read(path: Path, layout: Layout, lines: Iterator[str]) -> Sheet:
-    header_line, separator, header = _find_header(path, layout, lines)
+def _read(path: Path, layouts: Sequence[Layout], lines: Iterator[str]) -> Sheet:
+    layout, header_line, separator, header = _find_header(path, layouts, lines)
     places = _places(path, layout, header)
-    sheet = Sheet(path, separator, [], {name: [] for name in places})
+    sheet = Sheet(path, layout, separator, array("I"), {name: [] for name in places})
     rows = _rows(sheet, lines, header_line, header, places)
     while chunk := list(islice(rows, ROWS_AT_A_TIME)):
         for column, cells in zip(sheet.columns.values(), zip(*chunk, strict=True), strict=True):
-            # Most cells repeat, so interning keeps a large file small.
-            column.extend(map(sys.intern, map(str.strip, cells)))
+            # Most cells repeat one nearby, so sharing their text keeps a large file small.
+            stripped = {cell: cell.strip() for cell in set(cells)}
+            column.extend(map(stripped.__getitem__, cells))
     return sheet
 
 

@@ -7,13 +7,15 @@ from datetime import date, datetime, tzinfo
 
 from gapwatch.config.fill import Fill
 from gapwatch.core.time import DAY
-from gapwatch.fill.entry import Delivery, EntryKind, EntryStatus, LedgerEntry
+from gapwatch.fill.entry import OUTAGE_PATIENCE, Delivery, EntryKind, EntryStatus, LedgerEntry
 from gapwatch.fill.reasons import FillReason, Why
 from gapwatch.orders.order import Purchase
 
 CHECKED_FROM, CHECKED_UNTIL = 3 * DAY, 10 * DAY
 # A secret that is revoked today must not hide behind last week's arrivals.
 LATEST_SENDS = 10
+# One failure may be a blip.
+FAILURES_TO_PAUSE = 2
 
 
 def is_due(entry: LedgerEntry, now: datetime) -> bool:
@@ -58,9 +60,25 @@ def too_many_doubles(checked: Sequence[LedgerEntry], settings: Fill, resumed_at:
     return Why(FillReason.TOO_MANY_DOUBLES, (doubles, len(purchases)))
 
 
-def never_arrive(checked: Iterable[LedgerEntry]) -> bool | None:
-    """Whether most of the latest sends are absent from the export. None when there is nothing to go by."""
-    settled = [entry for entry in checked if entry.delivery in (Delivery.IN_EXPORT, Delivery.NOT_IN_EXPORT)]
-    latest = sorted(settled, key=lambda entry: entry.sent_at or entry.at)[-LATEST_SENDS:]
+def never_arrive(checked: Iterable[LedgerEntry], resumed_at: datetime | None = None) -> bool | None:
+    """Whether most of the latest sends since then are absent from the export. None when there is nothing to go by."""
+    latest = _latest((entry for entry in checked if _tells_of_arrival(entry)), resumed_at, LATEST_SENDS)
     absent = sum(entry.delivery is Delivery.NOT_IN_EXPORT for entry in latest)
     return 2 * absent > len(latest) if latest else None
+
+
+def _tells_of_arrival(entry: LedgerEntry) -> bool:
+    """Whether a send shows if sends arrive. One near the deadline may come after its day's table was last written."""
+    is_in_time = entry.sent_at is not None and entry.sent_at - entry.at < OUTAGE_PATIENCE
+    return entry.delivery is Delivery.IN_EXPORT or (entry.delivery is Delivery.NOT_IN_EXPORT and is_in_time)
+
+
+def keep_failing(sends: Iterable[LedgerEntry], resumed_at: datetime | None) -> bool:
+    """Whether the requests of the latest sends since then have all failed."""
+    latest = _latest(sends, resumed_at, FAILURES_TO_PAUSE)
+    return sum(entry.status is EntryStatus.FAILED for entry in latest) == FAILURES_TO_PAUSE
+
+
+def _latest(entries: Iterable[LedgerEntry], since: datetime | None, count: int) -> list[LedgerEntry]:
+    sends = (entry for entry in entries if entry.sent_at and (since is None or entry.sent_at > since))
+    return sorted(sends, key=lambda entry: entry.sent_at or entry.at)[-count:]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from gapwatch.core.time import to_micros
 from gapwatch.fill.entry import LedgerEntry
+from gapwatch.orders.matching.item_ids import ItemIds
 from gapwatch.orders.order import Order
 
 Body = dict[str, Any]
@@ -47,7 +48,7 @@ def visitor_of(order: Order, first_client_id: str | None = None) -> VisitorIds:
     return VisitorIds(f"{int.from_bytes(digest[:4]) >> 1}.{placed}", placed)
 
 
-def itemized(body: Body, order: Order) -> Body:
+def itemized(body: Body, order: Order, item_ids: ItemIds) -> Body:
     """A purchase's body with as many of the order's items as a request can hold."""
     (event,) = body["events"]
     in_shop_currency = event["params"]["currency"] == order.amounts.currency
@@ -61,7 +62,7 @@ def itemized(body: Body, order: Order) -> Body:
             price=item.price if in_shop_currency else item.presentment_price,
             quantity=item.quantity,
         )
-        for item in order.items
+        for item in map(item_ids.as_sent, order.items)
         if item.id or item.name
     ][:MAX_ITEMS]
     sizes = accumulate(len(json.dumps(item)) for item in items)

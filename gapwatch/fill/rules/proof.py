@@ -5,16 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
+from gapwatch.core.series import Series
 from gapwatch.core.time import HOUR, MINUTE, Window, parse_zone
 from gapwatch.core.verdict import Verdict
-from gapwatch.fill.entry import PATIENCE
+from gapwatch.fill.entry import OUTAGE_PATIENCE, PATIENCE
 from gapwatch.fill.reasons import FillReason, Why
+from gapwatch.fill.rules.holes import is_in_hole
 from gapwatch.findings.kinds import kind_of
 from gapwatch.incidents.incident import Incident
 from gapwatch.orders.matching.identity import spellings
 from gapwatch.orders.matching.match import Match
-from gapwatch.orders.matching.pairing import NEAR
-from gapwatch.orders.order import NO_ID, Order, Purchase
+from gapwatch.orders.matching.timing import NEAR, TAG_DELAY
+from gapwatch.orders.order import NO_TRANSACTION_ID, Order, Purchase
 
 # The tag can fire a moment before the shop stamps the order.
 EARLY = MINUTE
@@ -42,7 +44,7 @@ class ReportedPurchases:
 
     def trusted_days(self, matches: Iterable[Match], purchases: Iterable[Purchase], zone: tzinfo) -> frozenset[date]:
         """The days for which a missing ID is a missing purchase. Both arguments are of the days that were asked for."""
-        without_id = sum(self.transaction_ids.get(text, 0) for text in NO_ID)
+        without_id = sum(self.transaction_ids.get(text, 0) for text in NO_TRANSACTION_ID)
         explained = sum(not (purchase.transaction_ids or purchase.is_refund) for purchase in purchases)
         if self.is_partial or self.newest_hour is None or without_id > explained:
             return frozenset()
@@ -62,12 +64,20 @@ class Proof:
     zone: tzinfo
     days: Mapping[date, ExportDay]
     is_streaming_only: bool
+    # The export's events of every kind.
+    events: Series
     incidents: Sequence[Incident] = ()
     reported: ReportedPurchases = ReportedPurchases()
     api_days: frozenset[date] = frozenset()
 
     def lacking(self, at: datetime, *, is_purchase: bool = True) -> Why | None:
         """What stands in the way of calling an event of this time missing, if anything does."""
+        if why := self._incomplete(at, is_purchase):
+            return why
+        is_outage = self._incidents(Verdict.COLLECTION, Window(at, at + TAG_DELAY)) or is_in_hole(self.events, at)
+        return Why(FillReason.IN_OUTAGE) if is_outage and self.now - at < OUTAGE_PATIENCE else None
+
+    def _incomplete(self, at: datetime, is_purchase: bool) -> Why | None:
         hour_end = at.astimezone(self.zone).replace(minute=0, second=0, microsecond=0).astimezone(UTC) + HOUR
         span = Window(at - EARLY, max(hour_end, at + NEAR) + timedelta.resolution)
         stalls = self._incidents(Verdict.PROCESSING, span)

@@ -1,7 +1,6 @@
 """What to do about each order's purchase."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -10,12 +9,11 @@ from gapwatch.core.lazy import lazy
 from gapwatch.core.time import Window
 from gapwatch.fill.entry import DUE_AFTER, OLDEST, Delivery, EntryKind, EntryStatus, LedgerEntry, OrderKey
 from gapwatch.fill.reasons import Answer, AnswerStatus, FillReason, Why
-from gapwatch.fill.rules.eligibility import consent_refusal, kind_of
-from gapwatch.fill.rules.event import Body, VisitorIds, body_of, visitor_of
+from gapwatch.fill.rules.eligibility import consent_refusal, kind_of, not_a_sale
+from gapwatch.fill.rules.event import Body, VisitorIds, body_of, is_client_id, visitor_of
 from gapwatch.fill.rules.proof import Proof
 from gapwatch.orders.matching.identity import spellings
-from gapwatch.orders.matching.match import Match, Matching, OrderStatus
-from gapwatch.orders.matching.pairing import NEAR, TAG_DELAY
+from gapwatch.orders.matching.match import Match, Matching
 from gapwatch.orders.order import Consent, Order, Purchase
 
 
@@ -31,7 +29,7 @@ class Decision:
 
 def unmatchable(matching: Matching, span: Window) -> Why | None:
     """Why nothing at all may be sent in this run, if so."""
-    fit = matching.fit(span)
+    fit = matching.fit(span, by_id=True)
     if fit.is_poor:
         return Why(FillReason.IDS_UNMATCHED, (fit.unmatched, fit.matched + fit.unmatched))
     if not fit.matched:
@@ -68,11 +66,9 @@ class PurchaseRules:
             return Decision(self._sent_by_a_lost_ledger(order, filled))
         if self.is_tracked(found):
             return Answer(AnswerStatus.TRACKED)
-        if order.is_test:
-            return Answer(AnswerStatus.NOT_LISTED, Why(FillReason.TEST_ORDER))
-        if order.cancelled_at:
-            return Answer(AnswerStatus.NOT_LISTED, Why(FillReason.CANCELLED))
-        if (kind := kind_of(order, self.settings)) is None:
+        if reason := not_a_sale(order, self.matching.visibility):
+            return Answer(AnswerStatus.NOT_LISTED, Why(reason))
+        if (kind := kind_of(order, self.settings, self.matching.visibility)) is None:
             return Answer(AnswerStatus.NOT_LISTED, Why(FillReason.KIND_OFF))
         if self.proof.now - order.created_at < DUE_AFTER:
             return Answer(AnswerStatus.WAITING, Why(FillReason.TOO_RECENT))
@@ -80,12 +76,12 @@ class PurchaseRules:
 
     def is_tracked(self, found: Match) -> bool:
         order = found.order
-        return bool(
-            found.purchases or (order.name, order.created_at) in self.tracked_before or self.proof.reported.has(order)
-        )
+        # While most IDs match no order, these may be another shop's purchases, so only an ID proves anything.
+        has_purchase = found.is_matched_by_id or bool(found.purchases and not self.held_because)
+        return has_purchase or (order.name, order.created_at) in self.tracked_before or self.proof.reported.has(order)
 
     def id_problem(self, since: datetime) -> Why | None:
-        if self.held_because is None and self.matching.fit(Window(since, self.proof.now)).is_poor:
+        if self.held_because is None and self.matching.fit(Window(since, self.proof.now), by_id=True).is_poor:
             return Why(FillReason.LATER_IDS_UNMATCHED)
         return self.held_because
 
@@ -99,7 +95,10 @@ class PurchaseRules:
         return consent_refusal(order, self.settings)
 
     def visitor(self, order: Order) -> VisitorIds:
-        return visitor_of(order, self._first_client_id(order))
+        known = self.matching.conventions.client_id_in_ga4(order)
+        return visitor_of(
+            replace(order, client_id=known) if is_client_id(known) else order, self._first_client_id(order)
+        )
 
     def planned(self, entry: LedgerEntry, order: Order, kind: Why) -> LedgerEntry:
         why = Why(FillReason.VALIDATION_ONLY) if self.is_development_store else kind
@@ -119,7 +118,7 @@ class PurchaseRules:
                 return Answer(AnswerStatus.NOT_JUDGED if is_too_old else AnswerStatus.WAITING, obstacle)
         if why := self.refusal(order, known):
             return Decision(entry.skipped(why))
-        if found.status is OrderStatus.PENDING or self._may_be_unmatched(order):
+        if self._doubt(order) or self._find_lookalike(order):
             return Decision(entry.skipped(Why(FillReason.MAYBE_TRACKED)))
         if is_too_old:
             return Decision(
@@ -165,28 +164,21 @@ class PurchaseRules:
         is_wanted = order.is_renewal and self.settings.renewals is Renewals.FIRST_CUSTOMER
         return self.subscribers.get(order.customer_key or "") if is_wanted else None
 
-    def _may_be_unmatched(self, order: Order) -> bool:
-        """Whether the order might be a nearby purchase whose ID matches no order.
-
-        After a brief change of format, most purchases match again, and only this protects the orders of that time.
-        """
-        first = bisect_left(self._unmatched, order.created_at - NEAR, key=_time)
-        last = bisect_right(self._unmatched, order.created_at + NEAR, key=_time)
-        near = [purchase for purchase in self._unmatched[first:last] if not self._is_anothers(purchase, order)]
-        return self.matching.might_be(near)(order)
-
-    def _is_anothers(self, purchase: Purchase, order: Order) -> bool:
-        """Whether the purchase is plainly another buyer's.
-
-        A new tag may bring new client IDs along with its new format, so the time must differ too.
-        """
-        is_other_client = self.matching.client_ids_agree and len({purchase.client_id, order.client_id} - {None}) == 2
-        return bool(purchase.transaction_ids) and is_other_client and abs(purchase.at - order.created_at) > TAG_DELAY
+    @lazy
+    def _doubt(self) -> Callable[[Order], object]:
+        return self.matching.doubts.among(self.matching.unmatched)
 
     @lazy
-    def _unmatched(self) -> list[Purchase]:
-        return sorted(self.matching.unmatched, key=_time)
+    def _find_lookalike(self) -> Callable[[Order], Purchase | None]:
+        """Finds a purchase that an order might be, more warily than `reconcile` does, as nothing takes a send back.
 
-
-def _time(purchase: Purchase) -> datetime:
-    return purchase.at
+        After a brief change of format, most purchases match again, and only this protects the orders of that time.
+        What looks like a repeat from another device may be the next buyer's, under a stuck ID.
+        """
+        repeats = (
+            event
+            for each in self.matching.matches
+            for event in each.purchases[1:]
+            if event.client_id != each.purchases[0].client_id and event.value and not event.is_filled
+        )
+        return self.matching.doubts.lookalikes.finder([*self.matching.unmatched, *repeats], is_wary=True)

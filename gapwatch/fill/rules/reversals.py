@@ -64,7 +64,7 @@ def decide_reversals(
     order, now = found.order, rules.proof.now
     purchase = next((entry for entry in known if entry.kind is EntryKind.PURCHASE), None)
     refundable = _refundable(rules, found, purchase)
-    if refundable is None and kind_of(order, rules.settings) is None:
+    if refundable is None and kind_of(order, rules.settings, rules.matching.visibility) is None:
         return
     sent = [entry for entry in known if entry.sent_at and entry.kind is not EntryKind.PURCHASE]
     theirs = [event for event in found.refunds if not (event.is_filled and any(e.at == event.at for e in sent))]

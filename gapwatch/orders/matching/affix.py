@@ -1,4 +1,4 @@
-"""Learning the constant text that a tag puts around an order's number or ID, as in ACME-1001."""
+"""Learning the constant text that a tag puts around an order's number or ID, as in ACME-1001 or 000001001."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gapwatch.orders.matching.identity import IdFormat
-from gapwatch.orders.matching.pairing import NEAR
+from gapwatch.orders.matching.timing import NEAR
 from gapwatch.orders.matching.value import bases_of
 from gapwatch.orders.order import Order, Purchase
 
@@ -21,10 +21,12 @@ class Affix(NamedTuple):
     prefix: str
     core: IdFormat
     suffix: str
+    # Zeros fill the number up to this many digits.
+    width: int = 0
 
     def applied(self, order: Order) -> Order:
         core = self.core.spell(order)
-        return replace(order, affixed_id=f"{self.prefix}{core}{self.suffix}") if core else order
+        return replace(order, affixed_id=f"{self.prefix}{core.zfill(self.width)}{self.suffix}") if core else order
 
 
 def learn_affix(orders: Sequence[Order], unmatched: Sequence[Purchase]) -> Affix | None:
@@ -40,12 +42,17 @@ def learn_affix(orders: Sequence[Order], unmatched: Sequence[Purchase]) -> Affix
 
 
 def _examples(orders: Sequence[Order], purchases: Sequence[Purchase]) -> Iterator[tuple[Affix, Order]]:
-    owners = {order.number: (IdFormat.NUMBER, order) for order in orders}
-    owners |= {order.id: (IdFormat.ID, order) for order in orders}
+    sent = {digits for each in purchases for text in each.transaction_ids for digits in DIGITS.findall(text)}
+    sent |= {digits.lstrip("0") for digits in sent}
+    owners = {order.number: (IdFormat.NUMBER, order) for order in orders if order.number in sent}
+    owners |= {order.id: (IdFormat.ID, order) for order in orders if order.id in sent}
     for purchase in purchases:
         for digits in (found for text in purchase.transaction_ids for found in DIGITS.finditer(text)):
-            if (owner := owners.get(digits[0])) and _is_plainly(purchase, owner[1]):
-                yield Affix(digits.string[: digits.start()], owner[0], digits.string[digits.end() :]), owner[1]
+            width = 0 if digits[0] in owners else len(digits[0])
+            owner = owners.get(digits[0].lstrip("0") if width else digits[0])
+            if owner and _is_plainly(purchase, owner[1]):
+                prefix, suffix = digits.string[: digits.start()], digits.string[digits.end() :]
+                yield Affix(prefix, owner[0], suffix, width), owner[1]
 
 
 def _is_plainly(purchase: Purchase, order: Order) -> bool:

@@ -1,8 +1,11 @@
 """The ways in which a shop's tag may spell an order as a transaction ID."""
 
+import re
 from enum import StrEnum
 
 from gapwatch.orders.order import Order
+
+DRESSING = re.compile(r"^(#|gid://shopify/\w+/|0+(?=\d+$))(?=.)")
 
 
 class IdFormat(StrEnum):
@@ -15,6 +18,8 @@ class IdFormat(StrEnum):
     NAME = "name"
     NUMBER = "number"
     NAME_WITHOUT_HASH = "name_without_hash"
+    # 123 for 000000123, as a tag or GA4 has it after treating it as a number.
+    NUMBER_WITHOUT_ZEROS = "number_without_zeros"
     GID = "gid"
     IDENTITY_GID = "identity_gid"
     CONFIRMATION_NUMBER = "confirmation_number"
@@ -27,7 +32,9 @@ class IdFormat(StrEnum):
 
 
 # Every shop counts from 1001, so these alone do not prove that a purchase is this shop's.
-SEQUENTIAL_FORMATS = frozenset({IdFormat.NAME, IdFormat.NUMBER, IdFormat.NAME_WITHOUT_HASH})
+SEQUENTIAL_FORMATS = frozenset(
+    {IdFormat.NAME, IdFormat.NUMBER, IdFormat.NAME_WITHOUT_HASH, IdFormat.NUMBER_WITHOUT_ZEROS}
+)
 
 
 def spellings(order: Order) -> dict[IdFormat, str]:
@@ -35,10 +42,13 @@ def spellings(order: Order) -> dict[IdFormat, str]:
     spelled = {IdFormat.NAME: order.name, IdFormat.NAME_WITHOUT_HASH: order.name.replace("#", "")}
     if order.id:
         spelled[IdFormat.ID] = order.id
+    if order.id and order.is_shopify:
         spelled[IdFormat.GID] = f"gid://shopify/Order/{order.id}"
         spelled[IdFormat.IDENTITY_GID] = f"gid://shopify/OrderIdentity/{order.id}"
     if order.number:
         spelled[IdFormat.NUMBER] = order.number
+        if order.number.startswith("0"):
+            spelled[IdFormat.NUMBER_WITHOUT_ZEROS] = order.number.lstrip("0")
     if order.confirmation_number:
         spelled[IdFormat.CONFIRMATION_NUMBER] = order.confirmation_number
     if order.checkout_token:
@@ -46,6 +56,11 @@ def spellings(order: Order) -> dict[IdFormat, str]:
     if order.affixed_id:
         spelled[IdFormat.AFFIXED] = order.affixed_id
     return spelled
+
+
+def bare(transaction_id: str) -> str:
+    """A transaction ID without the #, gid://… or zeros that one tag puts before it and another does not."""
+    return DRESSING.sub("", transaction_id)
 
 
 def formats_of(purchase_ids: tuple[str, ...], order: Order) -> set[IdFormat]:

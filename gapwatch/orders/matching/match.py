@@ -3,70 +3,27 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
-from enum import StrEnum
+from datetime import UTC, datetime
 
 from gapwatch.core.lazy import lazy
 from gapwatch.core.time import Window
 from gapwatch.orders.matching.affix import learn_affix
-from gapwatch.orders.matching.identity import IdFormat
+from gapwatch.orders.matching.circumstances import Circumstances
+from gapwatch.orders.matching.identity import formats_of
+from gapwatch.orders.matching.lookalikes import Lookalikes
 from gapwatch.orders.matching.pairing import Pairing
-from gapwatch.orders.matching.tag_conventions import Convention
+from gapwatch.orders.matching.status import OrderReason, OrderStatus
+from gapwatch.orders.matching.tag_conventions import TagConventions
+from gapwatch.orders.matching.timing import time_of
 from gapwatch.orders.matching.value import ValueBasis
+from gapwatch.orders.matching.visibility import NOTHING_KNOWN, KnownKinds, Visibility
 from gapwatch.orders.order import Consent, Order, Purchase
 
-
-class OrderStatus(StrEnum):
-    """Whether GA4 has an order."""
-
-    TRACKED = "tracked"
-    MISSING = "missing"
-    PENDING = "pending"
-    EXCLUDED = "excluded"
-
-
-class OrderReason(StrEnum):
-    """Why an order has its status, as a code. `REASON_TEXTS` has the words."""
-
-    # Tracked
-    FILLED = "filled"
-    MATCHED_WITHOUT_ID = "matched_without_id"
-    # Missing
-    CONSENT_DENIED = "declined"
-    RENEWAL = "renewal"
-    # Pending
-    MAYBE_WITHOUT_ID = "maybe_without_id"
-    SHARED_ID = "shared_id"
-    ID_LOST = "id_lost"
-    TOO_RECENT = "too_recent"
-    NO_TABLE = "no_table"
-    UNMATCHABLE = "unmatchable"
-    # Excluded
-    TEST = "test_order"
-    CANCELLED = "cancelled"
-    POINT_OF_SALE = "point_of_sale"
-    DRAFT = "draft_order"
-
-
-REASON_TEXTS = {
-    OrderReason.FILLED: "sent by gapwatch fill",
-    OrderReason.MATCHED_WITHOUT_ID: "matched by client ID, time and value",
-    OrderReason.CONSENT_DENIED: "the buyer declined analytics",
-    OrderReason.RENEWAL: "subscription renewal",
-    OrderReason.MAYBE_WITHOUT_ID: "may be a purchase that GA4 has with no ID",
-    OrderReason.SHARED_ID: "its ID is on a purchase that may be another order's",
-    OrderReason.ID_LOST: "its ID was rounded by a spreadsheet",
-    OrderReason.TOO_RECENT: "too recent to judge",
-    OrderReason.NO_TABLE: "the export has no table for its day",
-    OrderReason.UNMATCHABLE: "transaction IDs cannot be matched",
-    OrderReason.TEST: "test order",
-    OrderReason.CANCELLED: "cancelled",
-    OrderReason.POINT_OF_SALE: "point of sale",
-    OrderReason.DRAFT: "draft order",
-}
 # Fewer unmatched purchases than this, in one day or window, are strays rather than a new format.
 FEWEST_STRAYS = 3
-OFFLINE_CHANNELS = {"pos": OrderReason.POINT_OF_SALE, "shopify_draft_order": OrderReason.DRAFT}
+ALL_TIME = Window(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
+# Any other order that GA4 has is tracked, though no tag was expected to see it.
+EXCLUDED_EVEN_IN_GA4 = (OrderReason.TEST, OrderReason.CANCELLED, OrderReason.POINT_OF_SALE, OrderReason.DRAFT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +36,15 @@ class Match:
     # Oldest first, with repeats and filled ones.
     purchases: tuple[Purchase, ...] = ()
     refunds: tuple[Purchase, ...] = ()
+    # Whether a tag should have seen it.
+    is_expected: bool = True
+    # Whether one of its purchases carries its ID, and was not only tied to it by its circumstances.
+    is_matched_by_id: bool = False
 
     @property
     def is_tagged(self) -> bool:
         """Whether the shop's own tag sent it, whatever `fill` did."""
-        return any(not purchase.is_filled for purchase in self.purchases)
+        return _is_tagged(self.purchases)
 
     def deferred(self, reason: OrderReason | None) -> "Match":
         """The match, made pending if it is missing and there is a reason not to judge it yet."""
@@ -108,56 +69,81 @@ class IdFit:
 
 
 @dataclass(frozen=True)
+class Doubts:
+    """Tells which orders might be purchases that no order has."""
+
+    lookalikes: Lookalikes
+    # Purchases, each with an order that it might be although it is not near, and the reason.
+    far: list[tuple[Purchase, Order, OrderReason | None]]
+
+    def among(self, purchases: Iterable[Purchase]) -> Callable[[Order], OrderReason | None]:
+        """A function that gives the reason why an order might be one of these purchases, if it might."""
+        counted = {id(purchase): purchase for purchase in purchases}
+        find_near = self.lookalikes.finder(counted.values())
+        far = {id(order): (purchase, reason) for purchase, order, reason in self.far if id(purchase) in counted}
+
+        def doubt(order: Order) -> OrderReason | None:
+            purchase, reason = far.get(id(order)) or (find_near(order), None)
+            if reason or purchase is None:
+                return reason
+            if not purchase.transaction_ids:
+                return OrderReason.MAYBE_WITHOUT_ID
+            return OrderReason.ID_LOST if order.is_id_lost else OrderReason.MAYBE_OTHER_ID
+
+        return doubt
+
+
+@dataclass(frozen=True)
 class Matching:
     """The result of matching: each order's status, the purchases left over, and the tag's conventions."""
 
     # One for each order, in the order given. Each order now has its `affixed_id`, if the tag sends such.
     matches: list[Match]
-    # Purchases that belong to no order, with or without an ID. Repeats are kept; refunds are not.
-    unmatched: list[Purchase]
-    # Each has `.usual` and `.at(time)`, which are None when no purchase of the tag's taught it.
-    id_format: Convention[IdFormat]
-    value_basis: Convention[ValueBasis]
-    # Whether GA4's client IDs are known to be the ones on the orders.
-    client_ids_agree: bool
-    # Makes a test of whether an order might be one of some purchases, going by time, client and value.
-    might_be: Callable[[Iterable[Purchase]], Callable[[Order], bool]]
+    # The events of each purchase that belongs to no order, with or without an ID. Refunds are left out.
+    strays: list[list[Purchase]]
+    conventions: TagConventions
+    visibility: Visibility
+    doubts: Doubts
+
+    @property
+    def unmatched(self) -> list[Purchase]:
+        return [event for stray in self.strays for event in stray]
 
     def transaction_id(self, order: Order) -> str | None:
         """The ID that the tag would have sent. None if the format is not known, or the order lacks that field."""
-        id_format = self.id_format.at(order.created_at)
+        id_format = self.conventions.id_format.at(order.created_at)
         return id_format.spell(order) if id_format else None
 
     def basis_for(self, order: Order) -> ValueBasis:
         """The basis that the tag would have used; by default the total, in the shop's currency."""
-        return self.value_basis.at(order.created_at) or ValueBasis()
+        return self.conventions.value_basis.at(order.created_at) or ValueBasis()
 
-    def fit(self, span: Window) -> IdFit:
-        """How many of the purchases first seen in `span` match an order. The orders must cover the span."""
-        return IdFit(*(bisect_left(times, span.end) - bisect_left(times, span.start) for times in self._first_seen))
+    def fit(self, span: Window, *, by_id: bool = False) -> IdFit:
+        """How many of the purchases first seen in `span` match an order. The orders must cover the span.
+
+        With `by_id`, one that only its circumstances tie to an order counts as unmatched.
+        """
+        spelled, tied, strays = (bisect_left(at, span.end) - bisect_left(at, span.start) for at in self._first_seen)
+        return IdFit(spelled, tied + strays) if by_id else IdFit(spelled + tied, strays)
 
     @lazy
-    def _first_seen(self) -> tuple[list[datetime], list[datetime]]:
-        matched = (next((one.at for one in each.purchases if one.shows_id_format), None) for each in self.matches)
-        latest_first = sorted(self.unmatched, key=lambda purchase: purchase.at, reverse=True)
-        unmatched = {each.transaction_ids[0]: each.at for each in latest_first if each.shows_id_format}
-        return sorted(filter(None, matched)), sorted(unmatched.values())
+    def _first_seen(self) -> tuple[list[datetime], list[datetime], list[datetime]]:
+        def times(purchases: Iterable[Sequence[Purchase]]) -> list[datetime]:
+            firsts = (next((event.at for event in events if event.shows_id_format), None) for events in purchases)
+            return sorted(filter(None, firsts))
+
+        spelled = times(each.purchases for each in self.matches if each.is_matched_by_id)
+        tied = times(each.purchases for each in self.matches if each.purchases and not each.is_matched_by_id)
+        return spelled, tied, times(self.strays)
 
 
-def exclusion(order: Order) -> OrderReason | None:
-    """Why GA4 should not have the order, if it should not."""
-    if order.is_test:
-        return OrderReason.TEST
-    return OrderReason.CANCELLED if order.cancelled_at else OFFLINE_CHANNELS.get(order.channel or "")
-
-
-def is_online(order: Order) -> bool:
-    """Whether someone went through a checkout for it. Subscriptions renew even when the site is down."""
-    return not (exclusion(order) or order.is_renewal)
-
-
-def match(orders: Sequence[Order], purchases: Sequence[Purchase]) -> Matching:
-    """Match the orders to the purchases.
+def match(
+    orders: Sequence[Order],
+    purchases: Sequence[Purchase],
+    known: KnownKinds = NOTHING_KNOWN,
+    covered: Window | None = ALL_TIME,
+) -> Matching:
+    """Match the orders to the purchases. `covered` is the time for which `orders` are all the shop's orders.
 
     It knows no clock: the caller defers the missing orders that the export does not cover yet.
     """
@@ -165,43 +151,65 @@ def match(orders: Sequence[Order], purchases: Sequence[Purchase]) -> Matching:
     if affix := learn_affix(orders, pairing.unmatched):
         orders = list(map(affix.applied, orders))
         pairing = Pairing(orders, purchases)
-    unmatched = [purchase for purchase in pairing.unmatched if not purchase.is_refund]
-    may_have_no_id = pairing.might_be(purchase for purchase in unmatched if not purchase.transaction_ids)
-    may_be_unmatched = pairing.might_be(unmatched if any(order.id is None for order in orders) else ())
-
-    def judge(index: int, order: Order, bought: Sequence[Purchase]) -> tuple[OrderStatus, OrderReason | None]:
-        if reason := exclusion(order):
-            return OrderStatus.EXCLUDED, reason
-        if bought:
-            return OrderStatus.TRACKED, _how_tracked(bought)
-        if index in pairing.contested:
-            return OrderStatus.PENDING, OrderReason.SHARED_ID
-        if may_have_no_id(order):
-            return OrderStatus.PENDING, OrderReason.MAYBE_WITHOUT_ID
-        if order.id is None and may_be_unmatched(order):
-            return OrderStatus.PENDING, OrderReason.ID_LOST
-        if order.consent is Consent.DENIED:
-            return OrderStatus.MISSING, OrderReason.CONSENT_DENIED
-        return OrderStatus.MISSING, OrderReason.RENEWAL if order.is_renewal else None
-
-    matches = []
-    for index, order in enumerate(orders):
-        events = sorted(pairing.events.get(index, ()), key=lambda event: event.at)
-        bought = tuple(event for event in events if not event.is_refund)
-        refunds = tuple(event for event in events if event.is_refund)
-        matches.append(Match(order, *judge(index, order, bought), bought, refunds))
-    conventions = pairing.conventions
-    return Matching(
-        matches,
-        unmatched,
-        conventions.id_format,
-        conventions.value_basis,
-        conventions.client_ids_agree,
-        pairing.might_be,
-    )
+    had_id = list(map(_is_tagged, pairing.events))
+    lookalikes = Lookalikes(orders, pairing.conventions)
+    circumstances = Circumstances(pairing, lookalikes, covered)
+    tagged = list(map(_is_tagged, pairing.events))
+    # Where few IDs fit an order, the purchases that were paired without one have the most to teach.
+    conventions = TagConventions(pairing.examples()) if 2 * sum(had_id) < sum(tagged) else pairing.conventions
+    examples = (pair for pair in zip(orders, tagged, strict=True) if covered and pair[0].created_at in covered)
+    visibility = Visibility(known, examples)
+    doubts = Doubts(lookalikes, _far_doubts(pairing, circumstances))
+    doubt = doubts.among(stray[0] for stray in circumstances.strays)
+    matches = [
+        _judged(order, events, is_by_id, visibility.objection(order), doubt)
+        for order, events, is_by_id in zip(orders, pairing.events, had_id, strict=True)
+    ]
+    return Matching(matches, circumstances.strays, conventions, visibility, doubts)
 
 
-def _how_tracked(purchases: Sequence[Purchase]) -> OrderReason | None:
-    if any(purchase.shows_id_format for purchase in purchases):
+def _is_tagged(events: Iterable[Purchase]) -> bool:
+    return any(not (event.is_filled or event.is_refund) for event in events)
+
+
+def _far_doubts(pairing: Pairing, circumstances: Circumstances) -> list[tuple[Purchase, Order, OrderReason | None]]:
+    far: list[tuple[Purchase, Order, OrderReason | None]] = []
+    for stray in circumstances.strays:
+        if (index := circumstances.possible_late_owner(stray[0])) is not None:
+            far += [(event, pairing.orders[index], None) for event in stray]
+    for purchase, candidates in pairing.contested:
+        far += [(purchase, pairing.orders[index], OrderReason.SHARED_ID) for index in candidates]
+    return far
+
+
+def _judged(
+    order: Order,
+    events: list[Purchase],
+    had_id: bool,
+    objection: OrderReason | None,
+    doubt: Callable[[Order], OrderReason | None],
+) -> Match:
+    events.sort(key=time_of)
+    bought = tuple(event for event in events if not event.is_refund)
+    refunds = tuple(event for event in events if event.is_refund) if len(bought) < len(events) else ()
+    reason: OrderReason | None
+    is_by_id = had_id and _is_tagged(bought)
+    if objection in EXCLUDED_EVEN_IN_GA4 or (objection not in (None, OrderReason.UNKNOWN_KIND) and not bought):
+        status, reason = OrderStatus.EXCLUDED, objection
+    elif bought:
+        status, reason = OrderStatus.TRACKED, None if is_by_id else _how_tracked(order, bought)
+    elif reason := objection or doubt(order):
+        status = OrderStatus.PENDING
+    else:
+        status, reason = OrderStatus.MISSING, OrderReason.CONSENT_DENIED if order.consent is Consent.DENIED else None
+    return Match(order, status, reason, bought, refunds, objection is None, is_by_id)
+
+
+def _how_tracked(order: Order, purchases: Sequence[Purchase]) -> OrderReason | None:
+    tagged = [purchase for purchase in purchases if not purchase.is_filled]
+    if not tagged:
+        return OrderReason.FILLED
+    if any(formats_of(purchase.transaction_ids, order) for purchase in tagged):
         return None
-    return OrderReason.FILLED if all(purchase.is_filled for purchase in purchases) else OrderReason.MATCHED_WITHOUT_ID
+    is_by_client = order.client_id and any(purchase.client_id == order.client_id for purchase in tagged)
+    return OrderReason.MATCHED_WITHOUT_ID if is_by_client else OrderReason.MATCHED_BY_VALUE

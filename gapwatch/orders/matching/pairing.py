@@ -1,144 +1,130 @@
-"""Which order each purchase belongs to, by its transaction ID or, without one, by its client, time and value."""
+"""Which order each purchase belongs to, by its transaction ID."""
 
-from bisect import bisect, bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterator, Sequence
 
-from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.core.time import DAY, HOUR
 from gapwatch.orders.matching.identity import SEQUENTIAL_FORMATS, formats_of, spellings
-from gapwatch.orders.matching.tag_conventions import TagConventions
-from gapwatch.orders.matching.value import BASES, bases_of
-from gapwatch.orders.order import Order, Purchase
-
-# How far from its order a purchase may be when no ID ties the two.
-NEAR = 30 * MINUTE
-# How long after its order the tag's purchase usually comes, at the most.
-TAG_DELAY = 10 * MINUTE
-ANY_ORDER = "any order"
-ORDER_WITHOUT_CLIENT = "order without a client ID"
+from gapwatch.orders.matching.repeats import group_repeats, stuck_ids
+from gapwatch.orders.matching.tag_conventions import Example, TagConventions
+from gapwatch.orders.matching.timing import ID_LIFETIME, NEAR, SAME_MOMENT
+from gapwatch.orders.matching.value import bases_of, is_other_value
+from gapwatch.orders.order import Order, Payment, Purchase
 
 
 class Pairing:
-    """Assigns each purchase to its order. Orders are known by their place in `orders`."""
+    """Assigns each purchase to the order that its ID spells. Orders are known by their place in `orders`."""
 
     def __init__(self, orders: Sequence[Order], purchases: Sequence[Purchase]) -> None:
         self.orders = orders
-        self.events: dict[int, list[Purchase]] = defaultdict(list)
-        # Orders whose ID is on a purchase that may as well be another's.
-        self.contested: set[int] = set()
-        self.unmatched: list[Purchase] = []
-        self._currencies = {order.amounts.currency for order in orders}
-        self._currencies |= {order.presentment.currency for order in orders if order.presentment}
-
+        # Each order's purchases and refunds.
+        self.events: list[list[Purchase]] = [[] for _ in orders]
+        # Purchases, with the orders that their ID spells but that they may not belong to.
+        self.contested: list[tuple[Purchase, list[int]]] = []
+        self.unmatched = [each for each in purchases if not (each.transaction_ids or each.is_refund)]
         ambiguous = self._pair_by_id([purchase for purchase in purchases if purchase.transaction_ids])
-        self.conventions = TagConventions(
-            (event, orders[index]) for index, events in self.events.items() for event in events
-        )
+        for index, events in enumerate(self.events):
+            if len(events) > 1:
+                self._release_other_buyers(index)
+        self.conventions = TagConventions(self.examples())
         for purchase, candidates in ambiguous:
             self._settle(purchase, candidates)
-        self._pair_by_client([event for event in purchases if not (event.transaction_ids or event.is_refund)])
+
+    def examples(self) -> Iterator[Example]:
+        return ((event, order) for order, events in zip(self.orders, self.events, strict=True) for event in events)
 
     def _pair_by_id(self, purchases: Sequence[Purchase]) -> list[tuple[Purchase, list[int]]]:
         """Pair the purchases that have an ID, and return the ambiguous ones.
 
         Their IDs spell several orders, or all else about them differs, so they need the tag's conventions.
         """
-        owners: dict[str, list[int]] = {text: [] for purchase in purchases for text in purchase.transaction_ids}
+        owners: dict[str, tuple[int, ...]] = {text: () for each in purchases for text in each.transaction_ids}
         for index, order in enumerate(self.orders):
             for text in owners.keys() & spellings(order).values():
-                owners[text].append(index)
+                owners[text] += (index,)
         ambiguous = []
         for purchase in purchases:
             spelled = {index for text in purchase.transaction_ids for index in owners[text]}
-            candidates = [index for index in spelled if not _is_too_early(purchase, self.orders[index])]
+            candidates = [index for index in spelled if not _is_another_shops(purchase, self.orders[index])]
             if not candidates:
-                self.unmatched.append(purchase)
+                self._leave(purchase)
             elif len(candidates) > 1 or _shares_only_the_number(purchase, self.orders[candidates[0]]):
                 ambiguous.append((purchase, candidates))
             else:
                 self.events[candidates[0]].append(purchase)
         return ambiguous
 
+    def _leave(self, purchase: Purchase) -> None:
+        if not purchase.is_refund:
+            self.unmatched.append(purchase)
+
+    def _release_other_buyers(self, index: int) -> None:
+        """Take from an order the purchases that carry its ID, but are another buyer's and of another value."""
+        order, events = self.orders[index], self.events[index]
+        tagged = [event for event in events if not (event.is_refund or event.is_filled)]
+        if len({event.value for event in tagged}) < 2:
+            return
+        groups, is_stuck = group_repeats(tagged), bool(stuck_ids(tagged))
+
+        def fits(event: Purchase) -> bool:
+            is_own_value = bool(bases_of(event, order)) and not (is_stuck and abs(event.at - order.created_at) > NEAR)
+            return is_own_value or _is_same_buyer(event, order)
+
+        own = [group for group in groups if any(map(fits, group))]
+        nearest = min(own or groups, key=lambda group: abs(group[0].at - order.created_at))
+        if is_stuck:
+            # Of the many buyers under a stuck ID, some have the order's value by chance.
+            own = [nearest] if own else []
+        else:
+            # A tagging server may change both the client ID and the value, but not the time.
+            own += [group for group in groups if abs(group[0].at - nearest[0].at) <= SAME_MOMENT]
+        kept = {id(event) for group in own for event in group}
+        released = {id(event): event for event in tagged if id(event) not in kept}
+        self.events[index] = [event for event in events if id(event) not in released]
+        self.unmatched += released.values()
+
     def _settle(self, purchase: Purchase, candidates: list[int]) -> None:
         in_use = self.conventions.id_format.at(purchase.at)
         tests: tuple[Callable[[Order], object], ...] = (
             lambda order: in_use in formats_of(purchase.transaction_ids, order),
             lambda order: abs(order.created_at - purchase.at) <= NEAR,
-            lambda order: order.client_id and order.client_id == purchase.client_id,
+            lambda order: _is_same_buyer(purchase, order),
             lambda order: bases_of(purchase, order),
+            # A payment processor lists each attempt to pay for an order.
+            lambda order: order.payment != Payment.FAILED,
         )
         for passes in tests:
             candidates = [index for index in candidates if passes(self.orders[index])] or candidates
-        values = self.conventions.value_basis
-        values_tell = values.usual is not None and not values.is_erratic
-        if len(candidates) == 1 and not (values_tell and _shares_only_the_number(purchase, self.orders[candidates[0]])):
+        if len(candidates) == 1 and not self._is_plainly_another(purchase, candidates[0]):
             self.events[candidates[0]].append(purchase)
-        elif not purchase.is_refund:
-            self.contested.update(candidates)
-            self.unmatched.append(purchase)
+        else:
+            self.contested.append((purchase, candidates))
+            self._leave(purchase)
 
-    def _pair_by_client(self, purchases: Sequence[Purchase]) -> None:
-        by_client: dict[str | None, list[int]] = {event.client_id: [] for event in purchases if event.client_id}
-
-        def placed(index: int) -> datetime:
-            return self.orders[index].created_at
-
-        for index in sorted((at for at, order in enumerate(self.orders) if order.client_id in by_client), key=placed):
-            by_client[self.orders[index].client_id].append(index)
-        for purchase in purchases:
-            own = by_client.get(purchase.client_id, [])
-            first, last = bisect_left(own, purchase.at - NEAR, key=placed), bisect(own, purchase.at + NEAR, key=placed)
-            candidates = own[first:last]
-            if self._has_telling_value(purchase):
-                candidates = [index for index in candidates if bases_of(purchase, self.orders[index])]
-            if len(candidates) == 1:
-                self.events[candidates[0]].append(purchase)
-            else:
-                self.unmatched.append(purchase)
-
-    def _has_telling_value(self, purchase: Purchase) -> bool:
-        """Whether an order of another value cannot be this purchase."""
-        is_comparable = purchase.currency is None or purchase.currency in self._currencies
-        return bool(purchase.value) and is_comparable and not self.conventions.value_basis.is_erratic
-
-    def might_be(self, purchases: Iterable[Purchase]) -> Callable[[Order], bool]:
-        """A test of whether an order might be one of these purchases, going by all but their IDs."""
-        times: dict[Hashable, list[datetime]] = defaultdict(list)
-        for purchase in sorted(purchases, key=lambda purchase: purchase.at):
-            if purchase.client_id:
-                times["client", purchase.client_id].append(purchase.at)
-            if purchase.value and self._has_telling_value(purchase):
-                for cents in (-1, 0, 1):
-                    times[round(100 * purchase.value) + cents].append(purchase.at)
-            elif purchase.client_id and self.conventions.client_ids_agree:
-                times[ORDER_WITHOUT_CLIENT].append(purchase.at)
-            else:
-                times[ANY_ORDER].append(purchase.at)
-
-        def test(order: Order) -> bool:
-            keys: set[Hashable] = {round(100 * basis.value(order)) for basis in BASES}
-            keys |= {ANY_ORDER, ("client", order.client_id) if order.client_id else ORDER_WITHOUT_CLIENT}
-            return any(_any_near(times[key], order.created_at) for key in keys if key in times)
-
-        return test if times else lambda _: False
+    def _is_plainly_another(self, purchase: Purchase, index: int) -> bool:
+        """Whether a purchase has nothing but its number in common with an order, or with the order's purchases."""
+        if not _shares_only_the_number(purchase, self.orders[index]):
+            return False
+        if own := [event for event in self.events[index] if not event.is_refund]:
+            return not any(_is_same_buyer(purchase, event) or purchase.value == event.value for event in own)
+        return self.conventions.value_basis.usual is not None and not self.conventions.has_odd_values(purchase.at)
 
 
-def _any_near(times: Sequence[datetime], moment: datetime) -> bool:
-    first = bisect_left(times, moment - NEAR)
-    return first < len(times) and times[first] <= moment + NEAR
+def _is_same_buyer(purchase: Purchase, other: Order | Purchase) -> bool:
+    return purchase.client_id is not None and purchase.client_id == other.client_id
 
 
 def _is_sequential(purchase: Purchase, order: Order) -> bool:
     return formats_of(purchase.transaction_ids, order) <= SEQUENTIAL_FORMATS
 
 
-def _is_too_early(purchase: Purchase, order: Order) -> bool:
-    """Whether the purchase came so long before the order that another shop reached this number first.
+def _is_another_shops(purchase: Purchase, order: Order) -> bool:
+    """Whether the purchase came so long before or after the order that another shop had reached this number.
 
     The day's grace is for files whose times have lost their zone.
     """
-    return order.created_at - purchase.at > DAY and _is_sequential(purchase, order)
+    delay = purchase.at - order.created_at
+    is_long_after = delay > ID_LIFETIME and not (purchase.is_refund or _is_same_buyer(purchase, order))
+    return (delay < -DAY or is_long_after) and _is_sequential(purchase, order)
 
 
 def _shares_only_the_number(purchase: Purchase, order: Order) -> bool:
@@ -146,9 +132,7 @@ def _shares_only_the_number(purchase: Purchase, order: Order) -> bool:
     return (
         abs(purchase.at - order.created_at) > HOUR
         and not (purchase.is_refund or purchase.is_filled)
-        and bool(purchase.value)
-        and purchase.currency in (None, *(basis.amounts(order).currency for basis in BASES))
-        and not bases_of(purchase, order)
-        and not (order.client_id and order.client_id == purchase.client_id)
+        and is_other_value(purchase, order)
+        and not _is_same_buyer(purchase, order)
         and _is_sequential(purchase, order)
     )

@@ -4,11 +4,13 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from decimal import Decimal
 from functools import cache
 from typing import Generic, TypeVar
 
+from gapwatch.core.lazy import lazy
 from gapwatch.orders.matching.identity import IdFormat, formats_of
-from gapwatch.orders.matching.value import BASES, ValueBasis, bases_of
+from gapwatch.orders.matching.value import BASES, ValueBasis, bases_if_rescaled, bases_of, is_comparable
 from gapwatch.orders.order import Order, Purchase
 
 T = TypeVar("T")
@@ -17,6 +19,7 @@ Example = tuple[Purchase, Order]
 # Enough to outvote a stray purchase, and few enough to follow a change at once.
 NEIGHBOURS = 5
 SAMPLE_SIZE = 2000
+IN_CENTS = Decimal(100)
 
 
 class Convention(Generic[T]):
@@ -24,22 +27,25 @@ class Convention(Generic[T]):
 
     def __init__(self, choices: Iterable[T], examples: Sequence[Example], explain: Callable[[Purchase, Order], set[T]]):
         """Learn from the `examples`, which are in the order of their purchases' times."""
-        times = [purchase.at for purchase, _ in examples]
-        # Past each of these, the nearest examples are one place further on.
-        self._midways = [old + (new - old) / 2 for old, new in zip(times, times[NEIGHBOURS:], strict=False)]
-        self._neighbours = min(NEIGHBOURS, len(times))
+        self._examples = examples
+        self._neighbours = min(NEIGHBOURS, len(examples))
         self._votes = cache(lambda index: frozenset(explain(*examples[index])))
         self._winner = cache(self._elect)
         sample = [self._votes(index) for index in range(0, len(examples), len(examples) // SAMPLE_SIZE + 1)]
         votes = Counter(choice for fitting in sample for choice in fitting)
         self._ranked = sorted(choices, key=lambda choice: -votes[choice])
         self.usual: T | None = self._ranked[0] if votes else None
-        self.is_erratic = 2 * sum(map(bool, sample)) < len(sample)
 
     def at(self, moment: datetime) -> T | None:
         """The choice of the purchases nearest in time. None when there is nothing to learn from."""
-        first = bisect_left(self._midways, moment)
+        after = bisect_left(self._examples, moment, key=lambda example: example[0].at)
+        first, last = max(after - self._neighbours, 0), min(after, len(self._examples) - self._neighbours)
+        while first < last and moment - self._time(first) > self._time(first + self._neighbours) - moment:
+            first += 1
         return self._winner(*map(self._votes, range(first, first + self._neighbours)))
+
+    def _time(self, index: int) -> datetime:
+        return self._examples[index][0].at
 
     def _elect(self, *ballots: frozenset[T]) -> T | None:
         votes = Counter(choice for fitting in ballots for choice in fitting)
@@ -51,16 +57,32 @@ class TagConventions:
 
     def __init__(self, examples: Iterable[Example]) -> None:
         """Learn from the examples. Filled purchases and refunds are left out: they are not the tag's."""
-        taught = sorted(
+        self._taught = taught = sorted(
             (example for example in examples if not (example[0].is_filled or example[0].is_refund)),
             key=lambda example: example[0].at,
         )
+        valued = [example for example in taught if is_comparable(*example)]
         self.id_format: Convention[IdFormat] = Convention(
             IdFormat, taught, lambda purchase, order: formats_of(purchase.transaction_ids, order)
         )
         self.value_basis: Convention[ValueBasis] = Convention(
-            BASES, [pair for pair in taught if pair[0].value], bases_of
+            BASES, valued, lambda event, order: bases_of(event, order) or bases_if_rescaled(event, order, IN_CENTS)
         )
+        self._value_fits = Convention((True, False), valued, lambda *example: {bool(bases_of(*example))})
         agreed = [event.client_id == order.client_id for event, order in taught if event.client_id and order.client_id]
         # With server-managed cookies, GA4's client ID is not the one that the theme stores.
         self.client_ids_agree = 2 * sum(agreed) > len(agreed)
+
+    def has_odd_values(self, moment: datetime) -> bool:
+        """Whether the tag's values around then are mostly none of their orders' amounts."""
+        return self._value_fits.at(moment) is False
+
+    def client_id_in_ga4(self, order: Order) -> str | None:
+        """GA4's client ID for the order's buyer: the order's own, unless a purchase of theirs shows another."""
+        return order.client_id if self.client_ids_agree else self._server_ids.get(order.client_id, order.client_id)
+
+    @lazy
+    def _server_ids(self) -> dict[str | None, str]:
+        return {
+            order.client_id: event.client_id for event, order in self._taught if order.client_id and event.client_id
+        }

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from decimal import Decimal
 
-from gapwatch.orders.matching.match import Match, OrderStatus
+from gapwatch.orders.matching.match import Match
+from gapwatch.orders.matching.status import OrderStatus
 
 
 @dataclass
@@ -44,7 +45,7 @@ def grand_total(by_status: dict[OrderStatus, OrderTotal]) -> OrderTotal:
 
 def judged(matches: Iterable[Match]) -> list[Match]:
     """The orders that GA4 should have, and is known to have or to lack."""
-    return [each for each in matches if each.status in (OrderStatus.TRACKED, OrderStatus.MISSING)]
+    return [each for each in matches if each.is_expected and each.status is not OrderStatus.PENDING]
 
 
 def tracking_rate(matches: Iterable[Match]) -> float | None:

@@ -1,10 +1,10 @@
 """Which of an order's amounts a shop's tag sends as the purchase's value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
 
-from gapwatch.orders.order import Amounts, Order, Purchase
+from gapwatch.orders.order import Amounts, Order, Purchase, cents_of
 
 # Tags add prices up in floating point.
 TOLERANCE = Decimal("0.011")
@@ -53,3 +53,32 @@ def bases_of(purchase: Purchase, order: Order) -> set[ValueBasis]:
         if abs(basis.value(order) - purchase.value) <= TOLERANCE
         and purchase.currency in (None, basis.amounts(order).currency)
     }
+
+
+def bases_if_rescaled(purchase: Purchase, order: Order, factor: Decimal) -> set[ValueBasis]:
+    """The bases on which the purchase's value is `factor` times the order's, as 100 is for a value in cents."""
+    return bases_of(replace(purchase, value=purchase.value / factor), order) if purchase.value else set()
+
+
+def is_comparable(purchase: Purchase, order: Order) -> bool:
+    """Whether the purchase has a value in a currency in which the order's amounts are known."""
+    currencies = (None, order.amounts.currency, order.presentment and order.presentment.currency)
+    return bool(purchase.value) and purchase.currency in currencies
+
+
+def is_other_value(purchase: Purchase, order: Order) -> bool:
+    """Whether the purchase's value is known to be none of the order's amounts."""
+    if purchase.value in (order.amounts.total, order.amounts.subtotal) and purchase.currency == order.amounts.currency:
+        return False
+    return is_comparable(purchase, order) and not bases_of(purchase, order)
+
+
+def possible_cents(order: Order) -> set[int]:
+    """Every value, in cents, that a tag might send for the order."""
+    bases = BASES if order.presentment else BASES[: len(AmountPart)]
+    return {cents_of(basis.value(order)) for basis in bases}
+
+
+def cents_around(value: Decimal) -> range:
+    """The value in cents, give or take the one that rounding can add."""
+    return range(cents_of(value) - 1, cents_of(value) + 2)

@@ -1,5 +1,6 @@
 """Shopify's Admin GraphQL API."""
 
+import logging
 import math
 import time
 from collections.abc import Mapping
@@ -50,10 +51,26 @@ class ShopifyClient:
         self._session = requests.Session()
         self._token = shop.token.get_secret_value() if shop.token else ""
         self._token_expiry = math.inf if shop.token else -math.inf
+        self._version = API_VERSION
 
-    def graphql(self, query: str, variables: Mapping[str, object] | None = None) -> dict[str, Any]:
-        """Run a query, and return its `data`. Passing faults are retried, so a mutation must be safe to repeat."""
-        return http.retrying(self._attempts)(self._ask, {"query": query, "variables": dict(variables or {})})
+    def graphql(
+        self, query: str, variables: Mapping[str, object] | None = None, *, can_shrink: bool = False
+    ) -> dict[str, Any]:
+        """Run a query, and return its `data`. Passing faults are retried, so a mutation must be safe to repeat.
+
+        With `can_shrink`, running out of time raises TooCostlyError: a large page can, well within the limit on cost.
+        """
+        body = {"query": query, "variables": dict(variables or {})}
+
+        def ask() -> dict[str, Any]:
+            try:
+                return self._ask(body)
+            except http.TransientError as error:
+                if can_shrink and error.is_timeout and self._attempts > 1:
+                    raise TooCostlyError(error.cause) from None
+                raise
+
+        return http.retrying(self._attempts)(ask)
 
     def _post(self, path: str, **options: Any) -> requests.Response:
         url = f"{self._url}/{path}"
@@ -88,6 +105,7 @@ class ShopifyClient:
         if response.status_code != 200:
             cause = f"Shopify answered HTTP {response.status_code} for {self._shop.shop}."
             raise GapwatchError(cause, FIXES.get(response.status_code, CREDENTIALS_FIX))
+        self._note_version(response.headers.get("X-Shopify-API-Version", self._version))
         match http.json_of("Shopify", response):
             # With errors, `data` may be partial, and a partial list of orders would read as a complete one.
             case {"errors": errors} as reply if errors:
@@ -95,6 +113,16 @@ class ShopifyClient:
             case {"data": dict(data)}:
                 return data
         raise http.TransientError("Shopify sent a reply with no data.")
+
+    def _note_version(self, version: str) -> None:
+        if version != self._version:
+            self._version = version
+            logging.getLogger("gapwatch").warning(
+                "Shopify has retired API version %s, and answers as %.20s, which gapwatch was not tested against. "
+                "Upgrade gapwatch.",
+                API_VERSION,
+                version,
+            )
 
     def _failure(self, errors: list[Any], reply: Mapping[str, Any]) -> GapwatchError:
         described = [error if isinstance(error, dict) else {"message": error} for error in errors]

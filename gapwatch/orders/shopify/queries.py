@@ -10,9 +10,13 @@ LINES = """
     originalUnitPriceSet { ...Money } discountedUnitPriceAfterAllDiscountsSet { ...Money }
   }
 """
-KIND = "id createdAt cancelledAt test sourceName tags"
+# All that tells whether a tag should have seen the order.
+KIND = """
+  id createdAt cancelledAt test sourceName app { name } tags displayFinancialStatus paymentGatewayNames
+  customAttributes { key value }
+"""
 SUMMARY = """
-  name number confirmationNumber app { name } customAttributes { key value }
+  name number confirmationNumber totalRefundedSet { ...Money }
   billingAddress { countryCodeV2 } shippingAddress { countryCodeV2 }
   totalPriceSet { ...Money } subtotalPriceSet { ...Money } totalTaxSet { ...Money } totalShippingPriceSet { ...Money }
 """

@@ -9,17 +9,28 @@ from typing import Any
 
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.time import DAY, MINUTE, Window
-from gapwatch.orders.attributes import campaign_in
+from gapwatch.orders.attributes import AttributeReader, campaign_in
 from gapwatch.orders.order import Amounts, Item, Order, Refund, amount_of
 from gapwatch.orders.shopify import queries
 from gapwatch.orders.shopify.client import ShopifyClient, TooCostlyError
-from gapwatch.orders.source import FetchedOrders, OrdersRequest, countries, is_renewal, number_in, overlap
+from gapwatch.orders.source import (
+    FetchedOrders,
+    OrdersRequest,
+    countries,
+    gateways_of,
+    is_renewal,
+    number_in,
+    overlap,
+    payment_of,
+)
 
 Node = dict[str, Any]
 
 # What the scope read_orders sees.
 VISIBLE = 60 * DAY
 LARGEST_PAGE = 250
+# A page this small that times out is not too large: Shopify is down.
+SMALL_PAGE = 31
 # Shopify pages no further through one search.
 SEARCH_LIMIT = 25_000
 EMPTY_PAGES_ALLOWED = 10
@@ -37,11 +48,12 @@ def read_from_shopify(client: ShopifyClient, request: OrdersRequest) -> FetchedO
     return FetchedOrders(sorted(orders, key=lambda order: order.created_at), span)
 
 
-def read_kinds(client: ShopifyClient, window: Window) -> Iterator[Order]:
-    """The quickest list of orders: each has its time and its kind, and nothing else."""
+def read_kinds(client: ShopifyClient, window: Window, attributes: AttributeReader) -> Iterator[Order]:
+    """The quickest list of orders: each has its time, its kind and its client ID, and nothing else."""
     with _expecting_the_schema():
         for node in _search(client, queries.orders_query(), window):
-            yield Order(None, "", amounts=Amounts("", Decimal()), **_kind(node))
+            client_id = attributes.read(_attributes(node)).client_id
+            yield Order(None, "", amounts=Amounts("", Decimal()), client_id=client_id, **_kind(node))
 
 
 @contextmanager
@@ -70,7 +82,7 @@ def _visible_span(client: ShopifyClient, request: OrdersRequest) -> Window | Non
 
 
 class _Pager:
-    """Follows a connection's cursors, in the largest pages that Shopify's limit on a query's cost allows."""
+    """Follows a connection's cursors, in the largest pages that Shopify will answer, and answer in time."""
 
     def __init__(self, client: ShopifyClient, query: str, *path: str) -> None:
         self.client, self.query, self.path = client, query, path
@@ -92,7 +104,7 @@ class _Pager:
 
     def _page(self, variables: dict[str, str | None]) -> Node:
         try:
-            page = self.client.graphql(self.query, variables | {"n": self.size})
+            page = self.client.graphql(self.query, variables | {"n": self.size}, can_shrink=self.size > SMALL_PAGE)
         except TooCostlyError:
             if self.size == 1:
                 raise
@@ -171,9 +183,16 @@ def _kind(node: Node) -> dict[str, Any]:
         "created_at": _time(node["createdAt"]),
         "cancelled_at": _time(node["cancelledAt"]) if node.get("cancelledAt") else None,
         "is_test": bool(node.get("test")),
+        "payment": payment_of(node.get("displayFinancialStatus")),
+        "payment_method": gateways_of(node.get("paymentGatewayNames") or ()),
         "channel": channel,
+        "app_name": _at(node, "app", "name"),
         "is_renewal": is_renewal(channel, ",".join(node.get("tags") or ())),
     }
+
+
+def _attributes(node: Node) -> Iterator[tuple[str, str]]:
+    return ((attribute["key"], attribute["value"] or "") for attribute in node.get("customAttributes") or ())
 
 
 def _item(line: Node) -> Item:
@@ -205,7 +224,7 @@ def _order(node: Node, lines: list[Node], request: OrdersRequest) -> Order:
     if amounts is None:
         raise ValueError("an order has no total")
     visitor = request.attributes.read(
-        ((attribute["key"], attribute["value"] or "") for attribute in node.get("customAttributes") or ()),
+        _attributes(node),
         campaign_in(
             _at(node, "customerJourneySummary", "lastVisit", "utmParameters") or {}, ("source", "medium", "campaign")
         ),
@@ -220,7 +239,7 @@ def _order(node: Node, lines: list[Node], request: OrdersRequest) -> Order:
         presentment=_amounts(node, "presentmentMoney"),
         number=str(node.get("number") or "") or number_in(node["name"]),
         confirmation_number=node.get("confirmationNumber"),
-        app_name=_at(node, "app", "name"),
+        refunded=_money(node, "totalRefundedSet") or None,
         customer_key=sha256(customer.encode()).hexdigest()[:32] if customer else None,
         country=country,
         other_country=other_country,

@@ -1,142 +1,134 @@
 """Which sightings, from any source and any earlier run, are of one and the same transaction."""
 
-import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 from typing import cast
 
-from gapwatch.orders.matching.identity import spellings
+from gapwatch.core.time import DAY
+from gapwatch.orders.matching.identity import bare
 from gapwatch.orders.matching.match import Matching, match
-from gapwatch.orders.matching.pairing import NEAR
-from gapwatch.orders.order import Order, Purchase
-from gapwatch.recover.merge.group import TransactionGroup, orders_of, stand_in, stand_ins
-from gapwatch.recover.merge.possible_duplicates import flag_lookalikes, flag_orders
-from gapwatch.recover.transaction import Source, Transaction
+from gapwatch.orders.matching.repeats import group_repeats
+from gapwatch.orders.matching.timing import SAME_MOMENT
+from gapwatch.orders.matching.value import cents_around
+from gapwatch.orders.order import Order
+from gapwatch.recover.merge.group import TransactionGroup
+from gapwatch.recover.merge.sources import SourceData
+from gapwatch.recover.transaction import Moment, Source, Transaction
 
-# With no ID, and no client or no value, only this closeness makes two purchases one.
-SAME_MOMENT = timedelta(seconds=30)
-DRESSING = re.compile(r"^(#|gid://shopify/\w+/)(?=.)")
+# A spreadsheet can lose an order's zone. Another shop reaches the same number months later.
+SAME_ORDER_WITHIN = 2 * DAY
+
+Link = tuple[Transaction, Transaction]
 
 
 def group(
-    orders: Sequence[Order], stored: Sequence[Transaction], fresh: Sequence[Transaction]
+    sources: SourceData, stored: Sequence[Transaction], fresh: Sequence[Transaction]
 ) -> tuple[list[TransactionGroup], Matching]:
-    groups = _by_order(orders, stored)
-    offered = [row for row in stored if _takes_part(row)] + list(fresh)
-    matching = match(orders_of(groups), offered)
+    groups = _by_order(sources.orders or (), stored)
+    orders = [each.order for each in groups if each.order]
+    matching = match(orders, [*filter(_takes_part, stored), *fresh], sources.known_kinds, sources.covered)
     placed: set[int] = set()
     for each, found in zip(groups, matching.matches, strict=True):
         each.order = found.order
-        each.sightings += [sighting for sighting in _sightings(found.purchases) if not sighting.order]
+        # The matcher hands back what it was given.
+        each.sightings += [one for one in cast(Iterable[Transaction], found.purchases) if not one.order]
         placed.update(map(id, found.purchases))
     loose = [sighting for sighting in (*stored, *fresh) if not sighting.order and id(sighting) not in placed]
-    flag_orders(groups, matching, stored, loose)
-    groups += _by_id(groups, [sighting for sighting in loose if sighting.transaction_ids])
-    nameless = _without_id(groups, [sighting for sighting in loose if not sighting.transaction_ids])
-    flag_lookalikes(groups, nameless)
-    flag_lookalikes(nameless, groups)
-    return groups + nameless, matching
+    groups += [TransactionGroup(sightings=sightings) for sightings in group_repeats(loose)]
+    groups = _joined(groups, [*_seen_before(stored, fresh), *_forwarded(loose)])
+    return _joined(groups, list(_awaited(groups))), matching
 
 
 def _takes_part(row: Transaction) -> bool:
     """Whether the matcher sees a stored row: to find its order or, if it has one, to learn what the tag sends."""
     if row.order:
-        return bool(row.transaction_ids) and row.source is not Source.SHOPIFY and not row.is_superseded
+        return not (row.source.is_order or row.is_superseded)
     return bool(row.transaction_ids) or not row.is_superseded
-
-
-def _sightings(purchases: Iterable[Purchase]) -> Iterable[Transaction]:
-    """The purchases as the transactions that they are: the matcher hands back what it was given."""
-    return cast(Iterable[Transaction], purchases)
 
 
 def _by_order(orders: Sequence[Order], stored: Sequence[Transaction]) -> list[TransactionGroup]:
     groups = [TransactionGroup(order, is_order_fresh=True) for order in orders]
     by_id = {order.id: each for order, each in zip(orders, groups, strict=True) if order.id}
     by_name = {order.name: each for order, each in zip(orders, groups, strict=True)}
+    stale: dict[Order, TransactionGroup] = {}
     for row in stored:
         if not (old := row.order):
             continue
         home = by_id.get(old.id or "") or by_name.get(old.name)
-        if home and home.order and (not old.id or home.order.id in (None, old.id)):
+        if home and home.order and _is_same_order(old, home.order):
             # One source has spellings that another lacks, and a spreadsheet may have lost the ID.
             fields = ("id", "number", "confirmation_number", "checkout_token")
             if lost := {name: getattr(old, name) for name in fields if not getattr(home.order, name)}:
                 home.order = replace(home.order, **lost)
         else:
-            groups.append(home := TransactionGroup(old))
+            home = stale.setdefault(old, TransactionGroup(old))
         home.sightings.append(row)
-    return groups
+    return [*groups, *stale.values()]
 
 
-def _bare(transaction_id: str) -> str:
-    return DRESSING.sub("", transaction_id)
+def _is_same_order(old: Order, new: Order) -> bool:
+    return len({old.id, new.id} - {None}) < 2 and abs(old.created_at - new.created_at) < SAME_ORDER_WITHIN
 
 
-def aliases(row: Transaction) -> list[str]:
-    """Every ID under which the transaction may turn up. Without its order, only the ID's prefix can be varied."""
-    orders = [row.order] if row.order else [stand_in(row, _bare(text)) for text in row.transaction_ids]
-    return list(dict.fromkeys((*row.transaction_ids, *(text for each in orders for text in spellings(each).values()))))
+def _joined(groups: Sequence[TransactionGroup], links: Sequence[Link]) -> list[TransactionGroup]:
+    """The groups, with those of each two linked sightings made one. Two orders are never one transaction."""
+    homes = {id(sighting): each for each in groups for sighting in each.sightings} if links else {}
+    for link in links:
+        kept, joining = sorted((homes[id(sighting)] for sighting in link), key=lambda each: each.order is None)
+        if joining is not kept and joining.order is None:
+            homes |= dict.fromkeys(map(id, joining.sightings), kept)
+            kept.sightings += joining.sightings
+            joining.sightings = []
+    return [each for each in groups if each.order or each.sightings]
 
 
-def _by_id(groups: Sequence[TransactionGroup], sightings: Sequence[Transaction]) -> list[TransactionGroup]:
-    """Add each to the group that has one of its IDs already. Returns the groups that this took to make."""
-    homes: dict[str, TransactionGroup] = {}
-    lookalikes: dict[Hashable, tuple[datetime, TransactionGroup]] = {}
-
-    def note(sighting: Transaction, home: TransactionGroup) -> None:
-        for text in sighting.transaction_ids:
-            homes.setdefault(_bare(text), home)
-        if sighting.client_id and sighting.value:
-            lookalikes[sighting.source, sighting.client_id, sighting.value] = sighting.at, home
-
-    def forwarded(sighting: Transaction) -> TransactionGroup | None:
-        """The group of the same purchase in the other source: a tagging server may change the ID on its way."""
-        other = Source.SGTM if sighting.source is Source.EXPORT else Source.EXPORT
-        twin = lookalikes.get((other, sighting.client_id, sighting.value))
-        return twin[1] if twin and abs(twin[0] - sighting.at) <= SAME_MOMENT else None
-
-    for each in groups if sightings else ():
-        for sighting in each.sightings:
-            note(sighting, each)
-    made = []
-    # One with two IDs goes first, since it ties the others together.
-    for sighting in sorted(sightings, key=lambda sighting: (-len(sighting.transaction_ids), sighting.at)):
-        known = (homes[text] for text in map(_bare, sighting.transaction_ids) if text in homes)
-        if (home := next(known, None) or forwarded(sighting)) is None:
-            made.append(home := TransactionGroup())
-        home.sightings.append(sighting)
-        note(sighting, home)
-    return made
+def _seen_before(stored: Sequence[Transaction], fresh: Sequence[Transaction]) -> Iterator[Link]:
+    """Each fresh sighting with the row that an earlier run made of that very event."""
+    rows: dict[Moment, list[Transaction]] = defaultdict(list)
+    for row in stored:
+        for moment in () if row.source.is_order else row.moments:
+            rows[moment].append(row)
+    for sighting in fresh:
+        for row in rows.get((sighting.at, sighting.value), ()):
+            if not _are_told_apart(row, sighting):
+                yield row, sighting
+                break
 
 
-def _without_id(groups: Sequence[TransactionGroup], sightings: Sequence[Transaction]) -> list[TransactionGroup]:
-    """Add each to the group that it plainly belongs to. Returns groups made of the others and their repeats."""
-    if not sightings:
-        return []
-    seen_before = {
-        event: each
-        for each in groups
-        for row in each.sightings
-        if row.is_stored and row.source is not Source.SHOPIFY
-        for event in row.moments
-    }
-    unseen: list[Transaction] = []
-    for sighting in sightings:
-        home = seen_before.get((sighting.at, sighting.value))
-        (home.sightings if home else unseen).append(sighting)
-    orderless = [each for each in groups if not each.order]
-    matching = match(stand_ins(orderless), unseen)
-    for each, found in zip(orderless, matching.matches, strict=True):
-        each.sightings += _sightings(found.purchases)
+def _are_told_apart(row: Transaction, sighting: Transaction) -> bool:
+    """Whether two purchases of the same time and value are different ones even so."""
+    if row.transaction_ids and sighting.transaction_ids and set(row.transaction_ids) & set(sighting.transaction_ids):
+        return False
+    buyers = {row.client_id, sighting.client_id} - {None}
+    return len(buyers) == 2 or bool(row.transaction_ids and sighting.transaction_ids and not row.order)
 
-    made = []
-    latest: dict[Hashable, TransactionGroup] = {}
-    for sighting in sorted(_sightings(matching.unmatched), key=lambda sighting: sighting.at):
-        key = (sighting.client_id, sighting.value)
-        if key not in latest or sighting.at - latest[key].sightings[0].at > (NEAR if all(key) else SAME_MOMENT):
-            latest[key] = TransactionGroup()
-            made.append(latest[key])
-        latest[key].sightings.append(sighting)
-    return made
+
+def _forwarded(loose: Sequence[Transaction]) -> Iterator[Link]:
+    """Each hit with the export's purchase of the same ID and moment. A server may change its client and its value."""
+    exported: dict[str, list[Transaction]] = defaultdict(list)
+    for sighting in loose:
+        for text in sighting.transaction_ids if sighting.source is Source.EXPORT else ():
+            exported[bare(text)].append(sighting)
+    for hit in (sighting for sighting in loose if sighting.source is Source.SGTM):
+        twins = [one for text in hit.transaction_ids for one in exported.get(bare(text), ())]
+        if twins and abs((twin := min(twins, key=lambda one: abs(one.at - hit.at))).at - hit.at) <= SAME_MOMENT:
+            yield hit, twin
+
+
+def _awaited(groups: Sequence[TransactionGroup]) -> Iterator[Link]:
+    """Each new purchase with the row that was waiting for it, where this run has not read that row's order.
+
+    The run that stored the row knew the shop's other orders too, and left its reach to go by.
+    """
+    rows: dict[object, list[Transaction]] = defaultdict(list)
+    for each in groups:
+        for row in each.stored if each.order and not each.is_order_fresh else ():
+            for key in (*row.possible_cents, *filter(None, [row.client_id])):
+                rows[key].append(row)
+    for each in groups if rows else ():
+        if not (each.order or each.stored):
+            first = each.events[0]
+            keys = (*(cents_around(first.value) if first.value else ()), first.client_id)
+            if owner := next((row for key in keys for row in rows.get(key, ()) if row.awaits(first)), None):
+                yield owner, first

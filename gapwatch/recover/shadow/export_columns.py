@@ -9,7 +9,8 @@ from gapwatch.warehouse.protocol import Row
 
 # Raise the version only for a change that an older release would misread, or would lose by rewriting the table.
 FORMAT_LABEL = "gapwatch_format"
-FORMAT_VERSION = "1"
+FORMAT_VERSION = "2"
+KNOWN_FORMATS = ("1", FORMAT_VERSION)
 ANALYTICS_STORAGE = {Consent.GRANTED: "Yes", Consent.DENIED: "No", Consent.UNKNOWN: None}
 LONGEST_INT64 = 18
 

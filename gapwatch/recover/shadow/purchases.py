@@ -1,11 +1,12 @@
 """The table of purchases: the export's columns, then `source`, then `recovery` for the view and for later runs."""
 
 from datetime import date
+from decimal import Decimal
 
 from gapwatch.core.time import Window, from_micros, to_micros
 from gapwatch.ga4.purchases import CONSENTS, item_of
-from gapwatch.orders.order import Amounts, Campaign, Consent, Order, amount_of
-from gapwatch.recover.merge.grouping import aliases
+from gapwatch.orders.matching.identity import bare, spellings
+from gapwatch.orders.order import Amounts, Campaign, Consent, Order, amount_of, cents_of, transaction_ids
 from gapwatch.recover.shadow.export_columns import common_columns, item_row, number
 from gapwatch.recover.transaction import Source, Transaction
 from gapwatch.warehouse.ga4_schema import EVENT_COLUMNS
@@ -14,11 +15,15 @@ from gapwatch.warehouse.table import Column
 from gapwatch.warehouse.templates import render
 
 ORDER_NAMES = ("id", "name", "number", "confirmation_number", "checkout_token")
+# Since format 2.
+ORDER_FACTS = ("channel", "country", "other_country", "is_shopify")
 ORDER_AMOUNTS = ("total", "subtotal", "tax", "shipping")
 _ORDER = (
     *(Column(name, "STRING") for name in (*ORDER_NAMES, "currency")),
     *(Column(name, "FLOAT64") for name in ORDER_AMOUNTS),
     Column("created_timestamp", "INT64"),
+    *(Column(name, "STRING") for name in ("channel", "country", "other_country")),
+    Column("is_shopify", "BOOL"),
 )
 _RECOVERY = (
     Column("currency", "STRING"),
@@ -33,7 +38,11 @@ _RECOVERY = (
     Column("reach_start", "INT64"),
     Column("reach_end", "INT64"),
     Column("shop_order", "STRUCT", fields=_ORDER),
+    Column("possible_cents", "INT64", repeated=True),
+    Column("orders_known_until", "INT64"),
+    Column("is_unchecked", "BOOL"),
 )
+NEW_IN_FORMAT_2 = "recovery.possible_cents"
 COLUMNS = (*EVENT_COLUMNS, Column("source", "STRING"), Column("recovery", "STRUCT", fields=_RECOVERY))
 
 
@@ -42,7 +51,7 @@ def table_query(table_id: str) -> Query:
 
 
 def to_row(each: Transaction) -> Row:
-    assert each.match_window
+    assert each.reach
     params = {
         "transaction_id": each.transaction_id,
         "value": each.value,
@@ -50,7 +59,7 @@ def to_row(each: Transaction) -> Row:
         "tax": each.tax,
         "shipping": each.shipping,
     }
-    in_usd = number(each.value if each.currency == "USD" else each.value_in_usd)
+    in_usd = number(each.value_in_usd)
     campaign = each.campaign or Campaign()
     return common_columns(params, each.client_id, each.session_id, each.consent, each.campaign) | {
         "event_date": f"{each.day:%Y%m%d}",
@@ -68,7 +77,8 @@ def to_row(each: Transaction) -> Row:
         },
         "items": [item_row(item, True) for item in each.items],
         "session_traffic_source_last_click": {
-            "manual_campaign": {"source": campaign.source, "medium": campaign.medium, "campaign_name": campaign.name}
+            "manual_campaign": {"source": campaign.source, "medium": campaign.medium, "campaign_name": campaign.name},
+            "cross_channel_campaign": {"default_channel_group": campaign.channel_group},
         },
         "source": each.source.value,
         "recovery": {
@@ -78,27 +88,41 @@ def to_row(each: Transaction) -> Row:
             "is_filled": each.is_filled,
             "is_in_sgtm": each.is_in_sgtm,
             "transaction_ids": each.transaction_ids,
-            "aliases": aliases(each),
+            "aliases": _aliases(each),
             "export_events": [
                 {"event_timestamp": to_micros(at), "value": number(value)}
                 for at, value in sorted(each.export_events, key=lambda event: (event[0], event[1] or 0))
             ],
-            "reach_start": to_micros(each.match_window.start),
-            "reach_end": to_micros(each.match_window.end),
+            "reach_start": to_micros(each.reach.start),
+            "reach_end": to_micros(each.reach.end),
             "shop_order": each.order and _order_record(each.order),
+            "possible_cents": sorted(each.possible_cents),
+            "orders_known_until": each.orders_known_until and to_micros(each.orders_known_until),
+            "is_unchecked": each.is_unchecked,
         },
     }
 
 
+def _aliases(row: Transaction) -> list[str]:
+    """Every ID under which the transaction may turn up. Without its order, only the ID's prefix can be varied."""
+    no_amounts = Amounts("", Decimal())
+    stand_ins = [Order(text, f"#{text}", row.at, no_amounts) for text in map(bare, row.transaction_ids)]
+    spelled = (text for order in ([row.order] if row.order else stand_ins) for text in spellings(order).values())
+    return list(dict.fromkeys((*row.transaction_ids, *spelled)))
+
+
 def _order_record(order: Order) -> Row:
-    record = {name: getattr(order, name) for name in ORDER_NAMES}
+    record = {name: getattr(order, name) for name in (*ORDER_NAMES, *ORDER_FACTS)}
     record |= {name: number(getattr(order.amounts, name)) for name in ORDER_AMOUNTS}
     return record | {"currency": order.amounts.currency, "created_timestamp": to_micros(order.created_at)}
 
 
 def from_row(row: Row) -> Transaction:
-    recovery = row["recovery"]
-    campaign = [row[f"manual_{name}"] for name in ("source", "medium", "campaign_name")]
+    """Read a row of either format."""
+    recovery = row["recovery"] if "possible_cents" in row["recovery"] else _upgraded(row)
+    campaign = [
+        row[name] for name in ("manual_source", "manual_medium", "manual_campaign_name", "default_channel_group")
+    ]
     return Transaction(
         at=from_micros(row["event_timestamp"]),
         transaction_ids=tuple(recovery["transaction_ids"] or ()),
@@ -122,8 +146,30 @@ def from_row(row: Row) -> Transaction:
             (from_micros(event["event_timestamp"]), amount_of(event["value"]))
             for event in recovery["export_events"] or ()
         ),
-        match_window=Window(from_micros(recovery["reach_start"]), from_micros(recovery["reach_end"])),
+        reach=Window(from_micros(recovery["reach_start"]), from_micros(recovery["reach_end"])),
+        possible_cents=frozenset(recovery["possible_cents"]),
+        orders_known_until=recovery["orders_known_until"] and from_micros(recovery["orders_known_until"]),
+        is_unchecked=recovery["is_unchecked"],
     )
+
+
+def _upgraded(row: Row) -> Row:
+    """A row's `recovery`, from format 1. That took all purchases with one ID for one, so the others are let go."""
+    recovery, value = row["recovery"], row["purchase_revenue"]
+    ids = transaction_ids(*(recovery["transaction_ids"] or ()))
+    had_false_id = recovery["transaction_ids"] and not ids
+
+    def is_own(event: Row) -> bool:
+        return event["event_timestamp"] == row["event_timestamp"] or (event["value"] == value and not had_false_id)
+
+    return {
+        **recovery,
+        "transaction_ids": ids,
+        "export_events": list(filter(is_own, recovery["export_events"] or ())),
+        "possible_cents": [cents_of(amount_of(value) or Decimal())],
+        "orders_known_until": None,
+        "is_unchecked": True,
+    }
 
 
 def _order(row: Row) -> Order | None:
@@ -135,7 +181,7 @@ def _order(row: Row) -> Order | None:
         raise ValueError("an order with no total")
     currency, value = row["recovery"]["currency"], amount_of(row["purchase_revenue"])
     return Order(
-        **{name: record[name] for name in ORDER_NAMES},
+        **{name: record[name] for name in (*ORDER_NAMES, *ORDER_FACTS) if name in record},
         created_at=from_micros(record["created_timestamp"]),
         amounts=Amounts(record["currency"], total, subtotal, tax, shipping),
         presentment=Amounts(currency, value) if value and currency and currency != record["currency"] else None,

@@ -1,70 +1,38 @@
 """One property's shadow tables and their view."""
 
-import os
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import tzinfo
-from hashlib import sha256
+from datetime import timedelta, tzinfo
 from itertools import chain
-from pathlib import Path
-from tempfile import gettempdir
-
-from filelock import FileLock, Timeout
 
 from gapwatch.config.watched import Property
 from gapwatch.core.errors import GapwatchError, NotFoundError
-from gapwatch.core.progress import Progress
 from gapwatch.core.time import Window
 from gapwatch.ga4.export import Export
-from gapwatch.ga4.listing import TABLE_NAME
 from gapwatch.ga4.output_dataset import open_output_dataset
-from gapwatch.orders.order import NO_ID
+from gapwatch.ga4.sessions import paths_of
 from gapwatch.recover.shadow import events, purchases
-from gapwatch.recover.shadow.export_columns import FORMAT_LABEL, FORMAT_VERSION
+from gapwatch.recover.shadow.export_columns import FORMAT_LABEL, FORMAT_VERSION, KNOWN_FORMATS
+from gapwatch.recover.shadow.view import united_query
 from gapwatch.recover.transaction import Transaction
 from gapwatch.sgtm.event import LoggedEvent
-from gapwatch.warehouse.protocol import Query
+from gapwatch.warehouse.protocol import Expected
 from gapwatch.warehouse.table import Table
-from gapwatch.warehouse.templates import render
 
-# Long enough for an ordinary run to end, and short enough that runs do not pile up behind one that hangs.
-LOCK_WAIT_SECONDS = 600
 DATASET_PREFIX = "analytics_recovered"
 LABELS = {FORMAT_LABEL: FORMAT_VERSION}
-LAST_CLICK = "session_traffic_source_last_click"
-
-
-@contextmanager
-def one_at_a_time(entry: Property, progress: Progress) -> Iterator[None]:
-    """Hold a lock, so that one user's runs for an export take turns.
-
-    Other users' runs can only be noticed, just before the table is replaced.
-    """
-    whose = ascii((os.environ.get("HOME"), entry.place))
-    progress("Waiting for any other run", 0, None)
-    try:
-        lock = FileLock(Path(gettempdir(), f"gapwatch-recover-{sha256(whose.encode()).hexdigest()[:16]}.lock"))
-        held = lock.acquire(timeout=LOCK_WAIT_SECONDS)
-    except Timeout:
-        raise GapwatchError(
-            f"Another `recover` of {entry.name} is still running after {LOCK_WAIT_SECONDS:g} s, so nothing was done.",
-            "Run this again when it has ended.",
-        ) from None
-    except OSError as error:
-        raise GapwatchError(f"Cannot make a lock file: {error.strerror}.", "Set TMPDIR to a writable folder.") from None
-    with held:
-        yield
 
 
 class ShadowTables:
     """Reads and writes the tables that `recover` keeps beside a property's export."""
 
-    def __init__(self, entry: Property, export: Export) -> None:
+    def __init__(self, entry: Property, export: Export, writer: str = "") -> None:
         """Refuses a table or a view that is not this property's, before anything is read or written."""
         self.names = names = entry.recover
         self.output_dataset = open_output_dataset(entry, export, DATASET_PREFIX, names.dataset, names.path)
-        self._export = export
+        self._export, self._writer = export, writer
+        self.events_table = self.output_dataset.describe(names.events_table)
         self._warehouse = self.output_dataset.warehouse
         self.table = self.existing(names.table)
         self.table_id = f"{self.output_dataset.dataset}.{names.table}"
@@ -73,9 +41,14 @@ class ShadowTables:
         if self.view_id and not self.table:
             self._refuse_anothers_view(self.view_id)
 
+    @property
+    def is_first_format(self) -> bool:
+        """Whether the table has format 1's columns. Its label changes first, so that older releases keep away."""
+        return self.table is not None and purchases.NEW_IN_FORMAT_2 not in paths_of(self.table.columns)
+
     def existing(self, name: str) -> Table | None:
         table = self.output_dataset.existing(name)
-        if table and table.labels.get(FORMAT_LABEL) != FORMAT_VERSION:
+        if table and table.labels.get(FORMAT_LABEL) not in KNOWN_FORMATS:
             raise GapwatchError(
                 f"{self.output_dataset.describe(name)} is in a format that this gapwatch does not know.",
                 "Upgrade gapwatch, or name another table in the config.",
@@ -103,51 +76,53 @@ class ShadowTables:
             ) from None
 
     def write(self, rows: Iterable[Transaction]) -> None:
+        """Replace the table, unless another run has changed it since it was opened."""
         view = united_query(self._export, self.table_id, self.view_id) if self.view_id else None
-        # The table changes last, if it can: a view cannot be made before its table.
-        if view and self.table:
+        # The table changes last, if it can: a view cannot be made before the columns that it reads.
+        is_view_first = self.table is not None and not self.is_first_format
+        if view and is_view_first:
             self._warehouse.query(view)
-        now = self.existing(self.names.table)
-        if (now and now.modified_at) != (self.table and self.table.modified_at):
-            raise GapwatchError(
-                f"Another run changed {self.output_dataset.describe(self.names.table)} meanwhile, so this one stopped.",
-                "Run this again.",
-            )
-        self.output_dataset.replace(self.names.table, purchases.COLUMNS, map(purchases.to_row, rows), **LABELS)
-        if view and not self.table:
+        expected = Expected(self.table, self._writer)
+        self.output_dataset.replace(
+            self.names.table, purchases.COLUMNS, map(purchases.to_row, rows), expected, **LABELS
+        )
+        if view and not is_view_first:
             self._warehouse.query(view)
 
-    def loaded_keys(self, window: Window) -> Sequence[int]:
-        """The keys of the window's loaded events, in rising order, and compact: there may be millions."""
+    def add_events(self, others: Iterator[LoggedEvent], window: Window, zone: tzinfo, *, is_dry_run: bool) -> int:
+        """Add those of the window's other events that are not loaded yet, and return their number."""
         table = self.existing(self.names.events_table)
-        rows = self._warehouse.query(events.keys_query(table.id, window)) if table else ()
+        loaded, count = self._keys(table, window, events.OTHER_LOGS_DIFFER_BY), 0
+
+        def new() -> Iterator[LoggedEvent]:
+            nonlocal count
+            for event in others:
+                if not _is_among(loaded, event.key):
+                    count += 1
+                    yield event
+
+        rest = new()
+        if is_dry_run:
+            return sum(1 for _ in rest)
+        if first := next(rest, None):
+            rows, expected = events.event_rows(chain([first], rest), zone), Expected(table, self._writer)
+            self.output_dataset.append(self.names.events_table, events.COLUMNS, rows, expected, **LABELS)
+        return count
+
+    def remove_events(self, window: Window, *, is_dry_run: bool) -> int:
+        """Take the window's other events out, and return their number."""
+        table = self.existing(self.names.events_table)
+        count = len(self._keys(table, window, timedelta()))
+        if table and count and not is_dry_run:
+            self._warehouse.query(events.removal(table.id, window))
+        return count
+
+    def _keys(self, table: Table | None, window: Window, margin: timedelta) -> Sequence[int]:
+        """The keys of the window's loaded events, in rising order, and compact: there may be millions."""
+        rows = self._warehouse.query(events.keys_query(table.id, window.widened(margin))) if table else ()
         return array("q", (row["hit_key"] for row in rows))
 
-    def add_events(self, new: Iterator[LoggedEvent], zone: tzinfo) -> None:
-        if first := next(new, None):
-            rows = events.event_rows(chain([first], new), zone)
-            self.output_dataset.append(self.names.events_table, events.COLUMNS, rows, **LABELS)
 
-
-def united_query(export: Export, table_id: str, view_id: str | None = None) -> Query:
-    """The query that unites the export with the shadow table. With `view_id`, the statement that makes it a view."""
-    # An export that has never had a daily table keeps its intraday ones, which are then nobody's twins.
-    tables = export.listing.daily or export.listing.intraday or export.listing.fresh
-    newest = export.warehouse.describe(tables[max(tables)].id)
-    # A view or a table of the user's that `events_*` matches would break it, and `events_20*` passes those by.
-    has_strangers = any(
-        table.name.startswith("events_") and (table.is_view or not TABLE_NAME.fullmatch(table.name))
-        for table in export.warehouse.list_tables(export.dataset)
-    )
-    return render(
-        "united_purchases",
-        view=view_id,
-        table=table_id,
-        prefix=newest.id.rpartition("_")[0] + "_",
-        century="20" if has_strangers else "",
-        has_last_click=any(
-            column.name == LAST_CLICK and any(field.name == "manual_campaign" for field in column.fields)
-            for column in newest.columns
-        ),
-        no_id=NO_ID,
-    )
+def _is_among(rising: Sequence[int], key: int) -> bool:
+    place = bisect_left(rising, key)
+    return place < len(rising) and rising[place] == key

@@ -9,9 +9,10 @@ from gapwatch.core.errors import GapwatchError
 from gapwatch.core.text import counted
 from gapwatch.core.time import DAY, Window, parse_zone
 from gapwatch.fill.probe import probe_fill
-from gapwatch.orders.matching.match import exclusion
-from gapwatch.orders.order import Consent
-from gapwatch.orders.read import read_orders
+from gapwatch.orders.matching.status import OrderReason
+from gapwatch.orders.matching.visibility import Visibility
+from gapwatch.orders.order import NO_CURRENCY, Consent
+from gapwatch.orders.read import known_kinds, read_orders
 from gapwatch.setup.doctor.result import Result, Status, attempt
 from gapwatch.sgtm.read import probe_logs
 
@@ -35,8 +36,10 @@ def tests(config: Config, entry: Property, now: datetime) -> Iterator[Result]:
 
 def _orders(config: Config, entry: Property, now: datetime) -> Result:
     window = Window(now - (AGES if entry.orders and entry.orders.csv else RECENT), now)
-    fetched = read_orders(config, entry, window, parse_zone(entry.timezone or "UTC"), now, with_details=False)
-    online = [order for order in fetched.orders if not exclusion(order)]
+    zone = parse_zone(entry.timezone or "UTC")
+    fetched = read_orders(config, entry, window, zone, now, with_details=False, currency=NO_CURRENCY)
+    objection = Visibility(known_kinds(entry)).objection
+    online = [order for order in fetched.orders if objection(order) in (None, OrderReason.UNKNOWN_KIND)]
     if not online:
         return Result("orders", Status.WARN, "They can be read, but no recent one came through the online store.")
     with_id = sum(order.client_id is not None for order in online) / len(online)
@@ -45,6 +48,7 @@ def _orders(config: Config, entry: Property, now: datetime) -> Result:
         f"Of {counted(len(online), 'recent order')}, {with_id:.0%} carry a client ID "
         f"and {with_consent:.0%} a consent record."
     )
-    if min(with_id, with_consent) < FEW_CLIENT_IDS:
-        return Result("orders", Status.WARN, f"{shares} The theme snippet in deploy/shopify stores both.")
+    if online[0].is_shopify and min(with_id, with_consent) < FEW_CLIENT_IDS:
+        advice = "The theme snippet in deploy/shopify stores both, for visitors who answer the consent banner."
+        return Result("orders", Status.WARN, f"{shares} {advice}")
     return Result("orders", Status.OK, shares)

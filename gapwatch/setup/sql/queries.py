@@ -15,7 +15,8 @@ from gapwatch.orders.read import open_order_table
 from gapwatch.realtime.run import intervals_of
 from gapwatch.recover.logged_purchases import PURCHASE
 from gapwatch.recover.shadow import events, purchases
-from gapwatch.recover.shadow.tables import ShadowTables, united_query
+from gapwatch.recover.shadow.tables import ShadowTables
+from gapwatch.recover.shadow.view import united_query
 from gapwatch.setup.sql.target import Builder, RoutedQuery, TableTarget, Target
 from gapwatch.sgtm.sink import sink_query, sink_tables
 from gapwatch.warehouse.connect import connect_bigquery, connect_folders
@@ -130,7 +131,7 @@ def _united_purchases(target: Target) -> RoutedQuery | None:
     if target.entry.path and output_dataset.folder:
         both = connect_folders({export.dataset: target.entry.path, output_dataset.dataset: output_dataset.folder})
         export = Export(both, export.dataset, export.label)
-    return RoutedQuery(united_query(export, shadow.table_id), export.warehouse)
+    return RoutedQuery(united_query(export, shadow.table_id, is_first_format=shadow.is_first_format), export.warehouse)
 
 
 # By the template's name, in the order that they are printed.

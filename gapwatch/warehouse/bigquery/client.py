@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from threading import Lock
 from typing import Any, TypeVar, cast
 
+from google.api_core.exceptions import Conflict, PreconditionFailed
 from google.cloud import bigquery
 from google.cloud.bigquery.table import RowIterator
 
@@ -15,9 +16,10 @@ from gapwatch.core.errors import GapwatchError, NotFoundError
 from gapwatch.core.watchdog import within
 from gapwatch.warehouse import pricing
 from gapwatch.warehouse.bigquery import resources
+from gapwatch.warehouse.bigquery.claim import CLAIM_LABEL, claim
 from gapwatch.warehouse.bigquery.errors import BigQueryCall, Verb
 from gapwatch.warehouse.json_rows import write_rows
-from gapwatch.warehouse.protocol import Query, Row, Usage
+from gapwatch.warehouse.protocol import Expected, Query, Row, TableChangedError, Usage
 from gapwatch.warehouse.table import Column, Table
 
 T = TypeVar("T")
@@ -119,46 +121,80 @@ class BigQuery:
             self._call("write", dataset, lambda: self._client.create_dataset(new, exists_ok=True, **self._limits))
 
     def replace_table(
-        self, table_id: str, columns: Sequence[Column], rows: Iterable[Row], labels: Mapping[str, str]
+        self,
+        table_id: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        labels: Mapping[str, str],
+        expected: Expected | None = None,
     ) -> None:
-        self._load(table_id, columns, rows, labels, bigquery.WriteDisposition.WRITE_TRUNCATE)
+        self._load(table_id, columns, rows, labels, bigquery.WriteDisposition.WRITE_TRUNCATE, expected)
 
     def append_rows(
-        self, table_id: str, columns: Sequence[Column], rows: Iterable[Row], labels: Mapping[str, str]
+        self,
+        table_id: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        labels: Mapping[str, str],
+        expected: Expected | None = None,
     ) -> None:
-        self._load(table_id, columns, rows, labels, bigquery.WriteDisposition.WRITE_APPEND)
+        self._load(table_id, columns, rows, labels, bigquery.WriteDisposition.WRITE_APPEND, expected)
 
     def _load(
-        self, table_id: str, columns: Sequence[Column], rows: Iterable[Row], labels: Mapping[str, str], disposition: str
+        self,
+        table_id: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        labels: Mapping[str, str],
+        disposition: str,
+        expected: Expected | None,
     ) -> None:
         """Write rows with a load job, which is free, and commits all of them or none."""
         reference = resources.table_reference(table_id)
+        is_new = bool(labels or expected) and self._is_new(table_id)
+        if expected and is_new != (expected.table is None):
+            raise TableChangedError(table_id)
         job = bigquery.LoadJobConfig(
             schema=resources.schema_of(columns),
             source_format=bigquery.SourceFormat.NEWLINE_DELIMITED_JSON,
-            write_disposition=disposition,
+            write_disposition=bigquery.WriteDisposition.WRITE_EMPTY if expected and is_new else disposition,
             labels=self._labels("load"),
         )
         # A new table is born with its labels. The same setting would fail a job on an old one whose labels differ.
-        if labels and self._is_new(table_id):
+        if labels and is_new:
             settings = job.to_api_repr()
             settings["load"]["destinationTableProperties"] = {"labels": dict(labels)}
             job = cast(bigquery.LoadJobConfig, bigquery.LoadJobConfig.from_api_repr(settings))
 
         def load() -> None:
+            claimed = self._claim(table_id, expected, labels) if expected and not is_new else {}
             started = self._client.load_table_from_file(
                 file, reference, rewind=True, size=size, num_retries=2, job_config=job, timeout=REQUEST_SECONDS
             )
-            started.result(retry=self._retry, timeout=LOAD_SECONDS)
-            if labels:
+            try:
+                started.result(retry=self._retry, timeout=LOAD_SECONDS)
+            except Conflict:
+                raise TableChangedError(table_id) from None
+            if labels or claimed:
                 table = bigquery.Table(reference)
-                table.labels = dict(labels)
+                table.labels = {**labels, **dict.fromkeys(claimed)}
                 self._client.update_table(table, ["labels"], **self._limits)
 
         with tempfile.TemporaryFile() as file:
             write_rows(rows, file)
             size = file.tell()
             self._call("write", table_id, load, LOAD_SECONDS)
+
+    def _claim(self, table_id: str, expected: Expected, labels: Mapping[str, str]) -> dict[str, str]:
+        """Claim the table, and return the label that does so. A load that fails keeps it, as its job may yet commit."""
+        table = self._client.get_table(resources.table_reference(table_id), **self._limits)
+        claimed = {CLAIM_LABEL: claim(table, table_id, expected, LOAD_SECONDS)}
+        table.labels = {**labels, **claimed}
+        try:
+            self._client.update_table(table, ["labels"], **self._limits)
+        except PreconditionFailed:
+            raise TableChangedError(table_id) from None
+        return claimed
 
     def _is_new(self, table_id: str) -> bool:
         try:

@@ -10,7 +10,7 @@ from google.api_core.exceptions import GoogleAPICallError, RetryError
 from google.auth.exceptions import GoogleAuthError, InvalidOperation, RefreshError
 
 from gapwatch.core.errors import GapwatchError, NotFoundError
-from gapwatch.warehouse.protocol import InvalidQueryError
+from gapwatch.warehouse.protocol import InvalidQueryError, TooManyBytesError
 
 Verb = Literal["read", "write"]
 
@@ -78,7 +78,9 @@ class BigQueryCall:
         if reason == "bytesBilledLimitExceeded":
             needed = re.search(r"(\d+) or higher", message)
             fix = f"Ask for fewer days, or raise max_bytes_billed{f' to {needed[1]}' if needed else ''}."
-            return self._cannot("the query would bill more than max_bytes_billed, so it was not run", fix)
+            return self._cannot(
+                "the query would bill more than max_bytes_billed, so it was not run", fix, TooManyBytesError
+            )
         if reason in ("invalid", "invalidQuery"):
             why = QUOTED_CELL.sub(r"\1", message)[:240].rstrip(".")
             fix = "`gapwatch sql render` prints the queries."

@@ -1,6 +1,6 @@
 """The warehouse protocol, on local files."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -16,11 +16,11 @@ from gapwatch.warehouse.local import writes
 from gapwatch.warehouse.local.columns import columns_of
 from gapwatch.warehouse.local.database import MEMORY_LIMIT, Cursor, session
 from gapwatch.warehouse.local.datasets import Dataset, View
-from gapwatch.warehouse.local.dialect import parse
+from gapwatch.warehouse.local.dialect import parse, to_duckdb
 from gapwatch.warehouse.local.files import FileFormat
 from gapwatch.warehouse.local.plan import QueryPlan, TableRead, find, table_id_of
 from gapwatch.warehouse.local.tables import FileTable
-from gapwatch.warehouse.protocol import InvalidQueryError, Query, Row, Usage
+from gapwatch.warehouse.protocol import Expected, InvalidQueryError, Query, Row, TableChangedError, Usage
 from gapwatch.warehouse.table import Column, Table
 
 Result = tuple[tuple[Column, ...], list[tuple[Any, ...]]]
@@ -53,7 +53,9 @@ class LocalWarehouse:
         self.usage.queries.append(query)
         columns, rows = self.run(query)
         names = [column.name for column in columns]
-        return (dict(zip(names, row, strict=True)) for row in rows)
+        # Each row is let go as it is read, so that a large result is never held twice.
+        rows.reverse()
+        return (dict(zip(names, rows.pop(), strict=True)) for _ in range(len(rows)))
 
     def dry_run(self, query: Query) -> Usage:
         self.run(query, dry_run=True)
@@ -64,23 +66,48 @@ class LocalWarehouse:
             folder.mkdir(parents=True, exist_ok=True)
 
     def replace_table(
-        self, table_id: str, columns: Sequence[Column], rows: Iterable[Row], labels: Mapping[str, str]
+        self,
+        table_id: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        labels: Mapping[str, str],
+        expected: Expected | None = None,
     ) -> None:
         with _explained(f"Writing {table_id}"):
-            writes.save_rows(self._file_of(table_id), columns, rows, labels)
+            writes.save_rows(self._file_of(table_id), columns, rows, labels, check=self._check(table_id, expected))
 
     def append_rows(
-        self, table_id: str, columns: Sequence[Column], rows: Iterable[Row], labels: Mapping[str, str]
+        self,
+        table_id: str,
+        columns: Sequence[Column],
+        rows: Iterable[Row],
+        labels: Mapping[str, str],
+        expected: Expected | None = None,
     ) -> None:
         with _explained(f"Writing {table_id}"):
-            writes.save_rows(self._file_of(table_id), columns, rows, labels, append=True)
+            writes.save_rows(
+                self._file_of(table_id), columns, rows, labels, append=True, check=self._check(table_id, expected)
+            )
+
+    def _check(self, table_id: str, expected: Expected | None) -> Callable[[], None] | None:
+        def check() -> None:
+            file = self._file_of(table_id)
+            modified_at = self.describe(table_id).modified_at if file.exists() else None
+            if expected and modified_at != (expected.table and expected.table.modified_at):
+                raise TableChangedError(str(file))
+
+        return check if expected else None
 
     def run(self, query: Query, *, dry_run: bool = False) -> Result:
-        """Run a statement, and return its columns and rows. CREATE OR REPLACE VIEW, the one write, has neither."""
+        """Run a statement, and return its columns and rows. The writes, a view and a DELETE, have neither."""
         with _explained(f"The query {query.name}"):
             tree = parse(query.sql)
             if isinstance(tree, exp.Query):
                 return self._select(tree, dry_run=dry_run)
+            if isinstance(tree, exp.Delete):
+                if not dry_run:
+                    writes.delete_rows(self._file_of(table_id_of(tree.this)), to_duckdb(tree.args["where"].this))
+                return (), []
             if not (isinstance(tree, exp.Create) and tree.kind == "VIEW"):
                 raise InvalidQueryError(f"The query {query.name} is of a kind that local files do not take.")
             file = self._file_of(table_id_of(tree.this))

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from gapwatch.core.errors import GapwatchError, NotFoundError
+from gapwatch.core.errors import NotFoundError
 from gapwatch.warehouse.local.columns import NamesInQuery
 from gapwatch.warehouse.local.database import Cursor, string
 from gapwatch.warehouse.local.datasets import View
 from gapwatch.warehouse.local.dialect import Node, names_in, parse, to_duckdb
-from gapwatch.warehouse.local.tables import FileTable
+from gapwatch.warehouse.local.tables import FileTable, select_together
+from gapwatch.warehouse.protocol import InvalidQueryError
 
 TablesOf = Callable[[str], Mapping[str, FileTable | View]]
 SUFFIX = "_TABLE_SUFFIX"
@@ -53,7 +54,9 @@ class QueryPlan:
 
     def to_duckdb(self, cursor: Cursor) -> str:
         for node, reads in self.reads:
-            union = " UNION ALL BY NAME ".join(f"({read.select(cursor)})" for read in reads)
+            matched = {read.suffix: read.table for read in reads if read.suffix is not None}
+            union = select_together(matched, SUFFIX, cursor, reads[0].used) if len(matched) > 1 else None
+            union = union or " UNION ALL BY NAME ".join(f"({read.select(cursor)})" for read in reads)
             if reads[0].suffix is not None:
                 for star in _stars_over(node):
                     star.append("except_", exp.column(SUFFIX))
@@ -74,12 +77,23 @@ class QueryPlan:
         for other, table in sorted(self._tables_of(dataset).items()):
             if other == name or (is_wildcard and other.startswith(prefix)):
                 if isinstance(table, View):
-                    raise GapwatchError(f"Views cannot be queried through a prefix, and {name} matches {other}.")
+                    raise InvalidQueryError(f"Views cannot be queried through a prefix, and {name} matches {other}.")
                 suffix = other.removeprefix(prefix) if is_wildcard else None
                 reads.append(TableRead(f"{dataset}.{other}", table, used, suffix))
         if not reads:
             raise NotFoundError(f"{dataset}.{name} does not match any table.")
-        return reads
+        listed = _suffixes_listed(node)
+        return [read for read in reads if read.suffix in listed] or reads
+
+
+def _suffixes_listed(node: exp.Table) -> set[str]:
+    """The suffixes in the table's condition `_TABLE_SUFFIX IN (…)`, if it has one. Other tables need not be opened."""
+    where = node.parent_select and node.parent_select.args.get("where")
+    conditions = (where.this.flatten() if isinstance(where.this, exp.And) else [where.this]) if where else []
+    for condition in conditions:
+        if isinstance(condition, exp.In) and condition.this.name.upper() == SUFFIX:
+            return {text.name for text in condition.expressions if text.is_string}
+    return set()
 
 
 def _stored_tables(tree: Node) -> list[exp.Table]:

@@ -4,9 +4,9 @@ import json
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 import duckdb
@@ -17,6 +17,7 @@ from gapwatch.warehouse.local.database import Cursor, quoted, string
 from gapwatch.warehouse.local.files import FileFormat, FileVersion, unreadable
 from gapwatch.warehouse.table import Column, Table
 
+FILE_COLUMN = "_gapwatch_file"
 LABELS_KEY = "gapwatch_labels"
 NOT_AN_EXPORT = "Give the events table's own rows, as `bq extract` or the console saves them."
 
@@ -139,27 +140,41 @@ def _reason(message: str) -> str:
 class EventsTable(FileTable):
     """A table of the GA4 export. It has today's columns and types, whatever its files have."""
 
+    # Whether its rows also have FILE_COLUMN, with the path that each was read from.
+    names_files: bool = field(default=False, kw_only=True)
+
     def columns(self, cursor: Cursor) -> tuple[Column, ...]:
         return EVENT_COLUMNS
 
     def _select(self, parts: FileGroup, cursor: Cursor, used: NamesInQuery) -> str:
         wanted = used.narrow(EVENT_COLUMNS)
+        options = "hive_partitioning = false" + f", filename = '{FILE_COLUMN}'" * self.names_files
         if parts.kind is not FileFormat.PARQUET:
             for file in parts.files:
                 if parts.kind is FileFormat.OTHER:
                     raise unreadable(file.path, "it is neither Parquet nor JSON", NOT_AN_EXPORT)
                 _require_events(file, file.content.keys)
-            return f"SELECT * FROM {parts.reader(f'hive_partitioning = false, {reader_columns(wanted)}')}"
-        by_schema = defaultdict(list)
-        for file in parts.files:
-            found = columns_of(cursor.sql(f"FROM {FileGroup((file,)).reader('hive_partitioning = false')}"))
-            _require_events(file, frozenset(column.name.lower() for column in found))
-            by_schema[found].append(file)
-        return " UNION ALL ".join(
-            f"SELECT {_named(wanted, conformed(wanted, found, used))} "
-            f"FROM {FileGroup(tuple(files)).reader('hive_partitioning = false')}"
-            for found, files in by_schema.items()
-        )
+            return f"SELECT * FROM {parts.reader(f'{options}, {reader_columns(wanted)}')}"
+        selects = []
+        for files in _by_schema(parts, cursor):
+            found = columns_of(cursor.sql(f"FROM {FileGroup(files[:1]).reader('hive_partitioning = false')}"))
+            _require_events(files[0], frozenset(column.name.lower() for column in found))
+            cells = _named(wanted, conformed(wanted, found, used)) + f", {FILE_COLUMN}" * self.names_files
+            selects.append(f"SELECT {cells} FROM {FileGroup(files).reader(options)}")
+        return " UNION ALL ".join(selects)
+
+
+def _by_schema(parts: FileGroup, cursor: Cursor) -> list[tuple[FileVersion, ...]]:
+    """The Parquet files in groups that have the same columns. One query asks about them all."""
+    if len(parts.files) == 1:
+        return [parts.files]
+    fields = "concat_ws(' ', name, type, converted_type, logical_type, repetition_type, num_children)"
+    query = f"SELECT file_name, string_agg({fields}, ',' ORDER BY column_id) FROM parquet_schema({parts.sql_paths})"
+    schemas = dict(cursor.execute(f"{query} GROUP BY file_name").fetchall())
+    groups = defaultdict(list)
+    for file in parts.files:
+        groups[schemas[str(file.content.readable.absolute())]].append(file)
+    return list(map(tuple, groups.values()))
 
 
 def _require_events(file: FileVersion, names: frozenset[str] | None) -> None:
@@ -182,10 +197,33 @@ class DayOfFile(EventsTable):
         return self.row_count
 
     def select(self, cursor: Cursor, used: NamesInQuery) -> str:
+        return f"SELECT * FROM ({self.select_all_days(cursor, used)}) WHERE event_date = {string(self.event_date)}"
+
+    def select_all_days(self, cursor: Cursor, used: NamesInQuery) -> str:
         source = super().select(cursor, replace(used, names=used.names | {"event_date"}))
         if self.files[0].content.kind is not FileFormat.PARQUET:
             # JSON cannot skip to a day, so it is parsed once for all the days of a query.
             parsed = f"parsed_{abs(hash(source))}"
             cursor.execute(f"CREATE TEMP TABLE IF NOT EXISTS {parsed} AS {source}")
             source = f"FROM {parsed}"
-        return f"SELECT * FROM ({source}) WHERE event_date = {string(self.event_date)}"
+        return source
+
+
+def select_together(tables: Mapping[str, FileTable], suffix: str, cursor: Cursor, used: NamesInQuery) -> str | None:
+    """The rows of many export tables, given by their suffixes, in one scan, with the column `suffix` added.
+
+    A scan for each would take far longer to plan than to run. None if they are not all export tables of one kind.
+    """
+    days = {table.event_date: (text, table) for text, table in tables.items() if isinstance(table, DayOfFile)}
+    if len(days) == len(tables):
+        source, key = next(iter(days.values()))[1].select_all_days(cursor, used), "event_date"
+        suffixes = {day: text for day, (text, _) in days.items()}
+    elif all(type(table) is EventsTable for table in tables.values()):
+        files = {file: text for text, table in tables.items() for parts in table._parts() for file in parts.files}
+        source, key = EventsTable(tuple(files), names_files=True).select(cursor, used), FILE_COLUMN
+        suffixes = {str(file.content.readable.absolute()): text for file, text in files.items()}
+    else:
+        return None
+    pairs = ", ".join(f"({string(value)}, {string(text)})" for value, text in suffixes.items())
+    cells = f"* EXCLUDE ({key})" if key == FILE_COLUMN else "*"
+    return f"SELECT {cells} FROM ({source}) JOIN (VALUES {pairs}) AS suffixes({key}, {suffix}) USING ({key})"

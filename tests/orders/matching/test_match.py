@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from gapwatch.core.time import Window
 from gapwatch.orders.matching.identity import IdFormat, spellings
-from gapwatch.orders.matching.match import IdFit, OrderReason, match
+from gapwatch.orders.matching.match import IdFit, match
+from gapwatch.orders.matching.status import OrderReason
 from gapwatch.orders.matching.value import AmountPart, ValueBasis
 from gapwatch.orders.order import Amounts, Order, Purchase
 
@@ -78,7 +79,7 @@ def test_the_format_and_the_value_may_change_midway():
     purchases = [purchase(1000 + hour, 60 * hour, 45) for hour in range(14)]
     purchases += [purchase(f"77{1000 + hour}", 60 * hour, 40) for hour in range(14, 19)]
     matching = match(orders, purchases)
-    assert matching.id_format.usual is IdFormat.NUMBER
+    assert matching.conventions.id_format.usual is IdFormat.NUMBER
     assert [matching.transaction_id(orders[index]) for index in (3, 19)] == ["1003", "771019"]
     assert [matching.basis_for(orders[index]).value(orders[index]) for index in (3, 19)] == [45, 40]
 
@@ -91,7 +92,11 @@ def test_filled_purchases_and_refunds_teach_nothing():
         ("missing", None),
     ]
     assert matching.matches[1].refunds == (events[1],)
-    assert (matching.id_format.usual, matching.value_basis.usual, matching.fit(ALWAYS)) == (None, None, IdFit(0, 0))
+    assert (matching.conventions.id_format.usual, matching.conventions.value_basis.usual, matching.fit(ALWAYS)) == (
+        None,
+        None,
+        IdFit(0, 0),
+    )
 
 
 def test_a_tag_purchase_is_kept_beside_a_filled_one():
@@ -113,7 +118,7 @@ def test_a_tag_purchase_is_kept_beside_a_filled_one():
 def test_the_value_basis_is_learned(value, currency, basis):
     amounts, presentment = Amounts("USD", *map(Decimal, (120, 110, 20, 10))), Amounts("EUR", Decimal(108), Decimal(99))
     orders = [order(1001, amounts=amounts, presentment=presentment)]
-    assert match(orders, [purchase(1001, 0, value, currency=currency)]).value_basis.usual == basis
+    assert match(orders, [purchase(1001, 0, value, currency=currency)]).conventions.value_basis.usual == basis
 
 
 def test_one_orders_number_is_anothers_id():

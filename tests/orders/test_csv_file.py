@@ -10,11 +10,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from gapwatch.config.orders import Orders
 from gapwatch.core.errors import UsageError
 from gapwatch.core.time import EPOCH, Window
-from gapwatch.orders import admin_csv
+from gapwatch.orders import csv_file
 from gapwatch.orders.attributes import AttributeReader
-from gapwatch.orders.order import Item, Refund
+from gapwatch.orders.order import Item
 from gapwatch.orders.source import OrdersRequest
 from tests.fakes.events import purchase
 from tests.fakes.orders_csv import rows_of, write_orders
@@ -28,8 +29,8 @@ ORDERS = [
 
 
 def read(path=PATH):
-    return admin_csv.read(
-        path, OrdersRequest(Window(EPOCH, NOW), ZoneInfo("America/New_York"), NOW, AttributeReader())
+    return csv_file.read(
+        Orders(csv=path), OrdersRequest(Window(EPOCH, NOW), ZoneInfo("America/New_York"), NOW, AttributeReader())
     ).orders
 
 
@@ -53,7 +54,7 @@ def test_a_clean_file():
     assert (first.created_at, first.amounts.total) == (datetime(2026, 9, 1, 14, tzinfo=UTC), Decimal("1205.00"))
     assert first.items == tuple(Item(f"MUG-{n}", "Mug, large", 1, Decimal(600), brand="Acme") for n in (1, 2))
     assert (second.country, second.other_country) == ("US", "DE")
-    assert second.refunds == (Refund("total", None, Decimal("9.50")),)
+    assert second.refunded == Decimal("9.50")
 
 
 RESAVED = {

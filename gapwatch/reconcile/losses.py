@@ -1,0 +1,93 @@
+"""Why the missing orders are missing: an outage, something that they have in common, or everyday blocking."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from functools import lru_cache
+
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.match import Match
+from gapwatch.orders.matching.stretches import find_stretches
+from gapwatch.orders.matching.totals import judged, usual_tracking_rate
+from gapwatch.orders.order import Consent, Order
+from gapwatch.reconcile.causes import Cause, Group, cells_of, find_causes
+
+# Of two groups with the same orders, the one of the earlier dimension is named.
+DIMENSIONS = ("payment_method", "channel", "country", "currency", "day")
+IN_AN_OUTAGE = ("outage", "")
+# The share of orders that an outage loses, and the least that a tag is taken to lose on any day.
+OUTAGE_LOSS, LEAST_EVERYDAY_LOSS = 0.9, 0.02
+
+
+@dataclass(frozen=True)
+class Losses:
+    """The outages and the causes that a window's missing orders show."""
+
+    # Each from its first missing order to just after its last.
+    outages: list[Window]
+    causes: list[Cause]
+    zone: tzinfo
+
+    def is_in_outage(self, order: Order) -> bool:
+        return _is_within(order.created_at, self.outages)
+
+    def cause_of(self, order: Order) -> Cause | None:
+        groups = groups_of(order, self.zone) if self.causes else ()
+        return next((cause for cause in self.causes if (cause.dimension, cause.value) in groups), None)
+
+
+def groups_of(order: Order, zone: tzinfo) -> tuple[Group, ...]:
+    currency = (order.presentment or order.amounts).currency
+    day = order.created_at.astimezone(zone).date()
+    return _groups(order.payment_method, order.channel, order.country, currency, day)
+
+
+@lru_cache(maxsize=2**16)
+def _groups(*values: object) -> tuple[Group, ...]:
+    return tuple((dimension, str(value)) for dimension, value in zip(DIMENSIONS, values, strict=True) if value)
+
+
+def telling(matches: Sequence[Match]) -> list[Match]:
+    """The judged orders, less those whose buyer declined analytics: why they are missing is known."""
+    return [each for each in judged(matches) if each.order.consent is not Consent.DENIED]
+
+
+def find_losses(around: Sequence[Match], window: Window, zone: tzinfo) -> Losses:
+    """The window's losses. `around` has its orders and those of the days around, oldest first."""
+    matches = telling(around)
+    outages = _outages(matches, zone)
+    inside = [each for each in matches if each.order.created_at in window]
+    causes = find_causes(cells_of((groups_of(each.order, zone), not each.is_tagged) for each in inside))
+    if outages and any(cause.dimension != "day" for cause in causes):
+        causes = _beside_outages(inside, outages, zone) + [cause for cause in causes if cause.dimension == "day"]
+    if lasting := [cause for cause in causes if cause.dimension != "day"]:
+        # A payment method that most buyers use, and that is always lost, looks like one outage after another.
+        is_explained = Losses([], lasting, zone).cause_of
+        outages = _outages([each for each in matches if not is_explained(each.order)], zone)
+    outages = [span for span in outages if span.start < window.end and window.start < span.end]
+    return Losses(outages, sorted(causes, key=lambda cause: cause.log_chance), zone)
+
+
+def _beside_outages(matches: Sequence[Match], outages: Sequence[Window], zone: tzinfo) -> list[Cause]:
+    """The causes that the outages do not explain better. One at night hits mostly the buyers from abroad."""
+
+    def groups(order: Order) -> tuple[Group, ...]:
+        return groups_of(order, zone) + (IN_AN_OUTAGE,) * _is_within(order.created_at, outages)
+
+    causes = find_causes(cells_of((groups(each.order), not each.is_tagged) for each in matches))
+    return [cause for cause in causes if cause.dimension not in ("day", IN_AN_OUTAGE[0])]
+
+
+def _outages(matches: Sequence[Match], zone: tzinfo) -> list[Window]:
+    """The stretches in which so many orders in a row are missing that everyday blocking does not explain it."""
+    usual = usual_tracking_rate(matches, zone)
+    loss = min(max(1 - (usual or 1), LEAST_EVERYDAY_LOSS), OUTAGE_LOSS)
+    if_missing, if_tagged = math.log(OUTAGE_LOSS / loss), math.log((1 - OUTAGE_LOSS) / (1 - loss))
+    stretches = find_stretches([if_tagged if each.is_tagged else if_missing for each in matches])
+    times = ((matches[stretch[0]].order.created_at, matches[stretch[-1]].order.created_at) for stretch in stretches)
+    return [Window(first, last + last.resolution) for first, last in times]
+
+
+def _is_within(moment: datetime, spans: Sequence[Window]) -> bool:
+    return any(moment in span for span in spans)

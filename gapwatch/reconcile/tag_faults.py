@@ -1,0 +1,76 @@
+"""Faults in what the tag sends, which change how all of a reconciliation should be read."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.match import Match, Matching
+from gapwatch.orders.matching.stretches import find_stretches
+from gapwatch.orders.matching.tag_conventions import IN_CENTS
+from gapwatch.orders.matching.value import bases_if_rescaled, is_other_value
+from gapwatch.orders.order import Purchase
+
+FEWEST_PURCHASES = 3
+
+
+class Fault(StrEnum):
+    """What can be wrong with a purchase."""
+
+    IDS_MISSING = "ids_missing"
+    IDS_UNKNOWN = "ids_unknown"
+    VALUES_MISSING = "values_missing"
+    VALUES_TOO_HIGH = "values_100_times_too_high"
+    VALUES_TOO_LOW = "values_100_times_too_low"
+    VALUES_DIFFER = "values_differ"
+
+
+class TagFault(NamedTuple):
+    """A fault that most purchases have, in the window or in a stretch that reaches into it."""
+
+    fault: Fault
+    # How many of the window's purchases have it, and how many there are.
+    purchases: int
+    of: int
+    # None if it was there already when the days that were read began.
+    since: datetime | None
+
+
+def find_tag_faults(matching: Matching, window: Window) -> list[TagFault]:
+    seen = sorted(_purchases(matching), key=lambda pair: pair[0])
+    inside = [faults for at, faults in seen if at in window]
+    found = []
+    for fault, count in Counter(fault for faults in inside for fault in faults).items():
+        if count < FEWEST_PURCHASES:
+            continue
+        stretches = find_stretches([1 if fault in faults else -1 for _, faults in seen])
+        starts = [each[0] for each in stretches if seen[each[0]][0] < window.end and window.start <= seen[each[-1]][0]]
+        if starts or 2 * count > len(inside):
+            found.append(TagFault(fault, count, len(inside), seen[starts[0]][0] if starts and starts[0] else None))
+    return sorted(found, key=lambda each: list(Fault).index(each.fault))
+
+
+def _purchases(matching: Matching) -> Iterator[tuple[datetime, Sequence[Fault]]]:
+    """The time and the faults of each distinct purchase from the tag."""
+    for each in matching.matches:
+        if first := next((event for event in each.purchases if not event.is_filled), None):
+            yield first.at, tuple(_faults(first, each))
+    for first, *_ in matching.strays:
+        if not first.is_filled:
+            yield first.at, tuple(_faults(first, None))
+
+
+def _faults(purchase: Purchase, match: Match | None) -> Iterator[Fault]:
+    if not purchase.transaction_ids:
+        yield Fault.IDS_MISSING
+    elif match and not match.is_matched_by_id:
+        yield Fault.IDS_UNKNOWN
+    if not purchase.value:
+        if match is None or match.order.amounts.total:
+            yield Fault.VALUES_MISSING
+    elif match and is_other_value(purchase, match.order):
+        scales = {Fault.VALUES_TOO_HIGH: IN_CENTS, Fault.VALUES_TOO_LOW: 1 / IN_CENTS}
+        scaled = (fault for fault, factor in scales.items() if bases_if_rescaled(purchase, match.order, factor))
+        yield next(scaled, Fault.VALUES_DIFFER)

@@ -1,0 +1,110 @@
+"""The sentences for `reconcile`'s result, which the terminal, the page and JSON share."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, tzinfo
+from typing import NamedTuple
+
+from gapwatch.core.text import Caveat, counted, day_name, joined, local_time, revenue_text
+from gapwatch.core.time import Window
+from gapwatch.orders.matching.status import OrderReason, OrderStatus
+from gapwatch.orders.matching.totals import judged
+from gapwatch.reconcile.bridge import Line
+from gapwatch.reconcile.causes import Cause
+from gapwatch.reconcile.run import Reconciliation
+from gapwatch.reconcile.tag_faults import Fault, TagFault
+
+NOT_FINAL = "Not final: a daily table has yet to arrive, and may hold more purchases."
+KINDS_NAMED = 3
+
+
+class LineWords(NamedTuple):
+    """A line of the bridge: its name, and what it means to a client."""
+
+    label: str
+    meaning: str
+
+
+LINES = {
+    Line.UNSEEN: LineWords("Orders that no tag could see", "Placed away from the site: marketplaces, tills, renewals."),
+    Line.UNPAID: LineWords("Unpaid orders", "The payment is pending or failed, and GA4 does not get such orders."),
+    Line.CANCELLED: LineWords("Cancelled and test orders", "They are among the shop's orders, but are no sales."),
+    Line.DECLINED: LineWords("Declined consent", "The buyer said no to analytics."),
+    Line.BLOCKING: LineWords("Everyday blocking", "Ad blockers, and buyers who left before the thank-you page."),
+    Line.OUTAGES: LineWords("Outages", "Missed while tracking was down."),
+    Line.CAUSE: LineWords("Lost to a named cause", "Missed, and in a group that goes missing more than the rest."),
+    Line.UNDECIDED: LineWords("Not yet decided", "Too recent to judge, or perhaps in GA4 under another ID."),
+    Line.TAX_AND_SHIPPING: LineWords("Tax and shipping", "The shop's totals include them, and GA4's values do not."),
+    Line.DIFFERENT_VALUES: LineWords("Different values", "GA4 has the order, with another value or none."),
+    Line.OTHER_CURRENCY: LineWords("In another currency", "GA4 has the order in the currency that the buyer paid in."),
+    Line.OTHER_PERIOD: LineWords("In another period", "The order and its purchase fall on either side of a date."),
+    Line.DUPLICATES: LineWords("Duplicates", "Sent more than once, as when a thank-you page is opened again."),
+    Line.CANCELLED_IN_GA4: LineWords(
+        "Cancelled orders still in GA4", "Tracked, and then cancelled or marked as tests."
+    ),
+    Line.NO_ORDER: LineWords("Purchases with no order", "Tests, another shop's sales, or orders since deleted."),
+    Line.ROUNDING: LineWords("Rounding", "GA4's values have more decimals than the shop's."),
+}
+FAULTS = {
+    Fault.IDS_MISSING: "sends no transaction IDs",
+    Fault.IDS_UNKNOWN: "sends transaction IDs that are not their orders'",
+    Fault.VALUES_MISSING: "sends no values",
+    Fault.VALUES_TOO_HIGH: "sends values that are 100 times too high, as if in cents",
+    Fault.VALUES_TOO_LOW: "sends values that are 100 times too low",
+    Fault.VALUES_DIFFER: "sends values that are not their orders' amounts",
+}
+DIMENSIONS = {
+    "payment_method": "paid by {}",
+    "channel": "from the channel {}",
+    "country": "from {}",
+    "currency": "in {}",
+    "day": "of {}",
+}
+
+
+def headline(result: Reconciliation) -> str:
+    total = len(judged(result.matches))
+    if result.error:
+        return "the transaction IDs cannot be matched, so it is not known what GA4 lacks."
+    if not result.is_covered:
+        return "the orders do not cover this window."
+    if not total:
+        return "no order in this window can be judged." if result.matches else "no orders in this window."
+    pending = sum(each.status is OrderStatus.PENDING for each in result.matches)
+    undecided = f" {pending:,} more cannot be judged." if pending else ""
+    if not result.missing:
+        return f"none of {counted(total, 'order')} is missing from GA4.{undecided}"
+    worth = revenue_text(result.missing_revenue)
+    return f"GA4 lacks {len(result.missing):,} of {counted(total, 'order')}, worth {worth}.{undecided}"
+
+
+def fault_warning(found: TagFault, zone: tzinfo) -> Caveat:
+    opening = f"Since {local_time(found.since, zone)}, the tag" if found.since else "The tag"
+    text = f"{opening} {FAULTS[found.fault]}: {found.purchases:,} of this window's {counted(found.of, 'purchase')}."
+    if found.fault in (Fault.IDS_MISSING, Fault.IDS_UNKNOWN):
+        text += " Those are matched by time and value, where that is plain."
+    return Caveat(found.fault, text)
+
+
+def cause_text(cause: Cause) -> str:
+    value = day_name(date.fromisoformat(cause.value)) if cause.dimension == "day" else cause.value
+    group = DIMENSIONS[cause.dimension].format(value[:60])
+    return f"The tag missed {cause.missing:,} of the {counted(cause.orders, 'order')} {group}."
+
+
+def outage_text(outage: Window, zone: tzinfo) -> str:
+    first, last = local_time(outage.start, zone), local_time(outage.end, zone, outage.start)
+    return f"An outage: the tag missed nearly every order from {first} to {last}."
+
+
+def kind_notes(result: Reconciliation) -> Iterator[str]:
+    """What was only learned of a kind of order, or could not be, since the config can put that right."""
+    for reason, sentence in (
+        (OrderReason.UNTRACKED_KIND, "Taken as orders that the tag does not see: {}. orders.tracked overrules that."),
+        (OrderReason.UNKNOWN_KIND, "It is not clear if the tag sees {}. Set orders.tracked or orders.untracked."),
+    ):
+        orders = (each.order for each in result.matches if each.reason is reason)
+        kinds = Counter(map(result.matching.visibility.name_of_kind, orders))
+        named = [f"{name[:40]} ({counted(count, 'order')})" for name, count in kinds.most_common(KINDS_NAMED)]
+        if named:
+            yield sentence.format(joined(named + ["others"] * (len(kinds) > KINDS_NAMED)))
