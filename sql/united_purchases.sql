@@ -104,13 +104,15 @@ history AS (
     transaction_id,
     cents,
     MAX(values_that_day) OVER (PARTITION BY transaction_id) >= {{ values_of_a_stuck_id }} AS is_stuck,
-    -- When most of a day's IDs are old ones, a new shop is using the numbers again.
+    -- When a quarter of a fortnight's IDs are old ones, a new shop is using the numbers again.
     IF(
-      days_since > {{ id_lifetime_days }} AND AVG(IF(age_of_id > {{ id_lifetime_days }}, 1, 0)) OVER (PARTITION BY seen_on) > 0.5,
+      days_since > {{ id_lifetime_days }}
+        AND SUM(IF(age_of_id > {{ id_lifetime_days }}, 1, 0)) OVER fortnight > GREATEST(COUNT(*) OVER fortnight / 4, 1),
       NULL,
       days_since
     ) AS days_since
   FROM spaced
+  WINDOW fortnight AS (ORDER BY UNIX_DATE(seen_on) RANGE BETWEEN 7 PRECEDING AND 7 FOLLOWING)
 ),
 exported AS (
   SELECT
@@ -224,8 +226,9 @@ WHERE NOT ranked.is_echo
   END, FALSE)
   -- So is the same buyer and value: at the same moment, or for longer where an ID is lacking.
   AND NOT COALESCE(ranked.since_alike <= CASE
-    WHEN ranked.user_pseudo_id IS NULL OR ranked.cents = 0
+    WHEN ranked.user_pseudo_id IS NULL
       THEN IF(ranked.transaction_id IS NULL AND ranked.id_of_alike IS NULL, {{ same_moment }}, NULL)
+    WHEN ranked.cents = 0 THEN {{ same_moment }}
     WHEN ranked.transaction_id IS NULL THEN {{ reload }}
     ELSE IF(ranked.id_of_alike IS NULL, {{ near }}, {{ same_moment }})
   END, FALSE)

@@ -138,7 +138,8 @@ class MessyShop:
         if sale.at in self.outage:
             if rng.random() < 0.3:
                 # After the last run only the view can know it, and that needs its ID or its value.
-                is_knowable = fault in (None, "cents") or (fault != "no_value" and sale.currency != "SEK")
+                is_knowable = not fault or (fault != "no_value" and sale.currency != "SEK")
+                is_knowable = not sale.is_cancelled if fault == "cents" else is_knowable
                 export(at, after_runs=rng.randrange(len(self.runs) + is_knowable))
             return
         export(at)

@@ -43,7 +43,7 @@ def test_any_shop(seed, tmp_path, gapwatch, configure, record_property):
     rows = gapwatch("sql", "run", "united_purchases", "--format", "json", at=shop.now, code=0).json["rows"]
     in_view, truth = Counter(), Counter()
     for row in rows:
-        in_view[row["purchase_date"]] += Decimal(str(row["value_in_usd"]))
+        in_view[row["purchase_date"]] += Decimal(str(row["value_in_usd"] or 0))
     for sale, value in shop.true_sales():
         truth[str(sale.at.astimezone(shop.zone).date())] += value
     for row in shop.earlier_shop:

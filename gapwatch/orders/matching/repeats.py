@@ -87,6 +87,8 @@ def _marks_sought(event: Purchase, stuck: set[str], reload: timedelta) -> Iterat
     if buyer and cents:
         yield ("buyer and value", buyer, cents), SAME_MOMENT if ids else reload
         yield ("buyer and value, with no id", buyer, cents), min(reload, NEAR) if ids else reload
+    elif buyer:
+        yield ("buyer and value", buyer, cents), SAME_MOMENT
     elif not ids:
         yield ("buyer and value, with no id", buyer, cents), SAME_MOMENT
     elif cents and stuck.issuperset(ids):
