@@ -227,7 +227,7 @@ WHERE NOT ranked.is_echo
   -- So is the same buyer and value: at the same moment, or for longer where an ID is lacking.
   AND NOT COALESCE(ranked.since_alike <= CASE
     WHEN ranked.user_pseudo_id IS NULL
-      THEN IF(ranked.transaction_id IS NULL AND ranked.id_of_alike IS NULL, {{ same_moment }}, NULL)
+      THEN IF(COALESCE(ranked.transaction_id, '') = COALESCE(ranked.id_of_alike, ''), {{ same_moment }}, NULL)
     WHEN ranked.cents = 0 THEN {{ same_moment }}
     WHEN ranked.transaction_id IS NULL THEN {{ reload }}
     ELSE IF(ranked.id_of_alike IS NULL, {{ near }}, {{ same_moment }})

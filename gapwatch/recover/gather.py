@@ -12,6 +12,7 @@ from gapwatch.core.progress import Progress
 from gapwatch.core.time import DAY, Window
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
+from gapwatch.orders.matching.identity import spellings
 from gapwatch.orders.matching.timing import NEAR
 from gapwatch.orders.order import Purchase
 from gapwatch.orders.read import known_kinds
@@ -62,7 +63,7 @@ class Gatherer:
             traffic = logs.traffic
             sources = replace(sources, sgtm=hits.purchases, junk=hits.junk, logs_would_show=traffic.would_show)
         # With orders, only a purchase that matches none can be an old page opened again.
-        suspects = found.matching.unmatched if found else [*sources.export, *sources.sgtm]
+        suspects = [*(found.matching.unmatched if found else sources.export), *_hits_of_no_order(sources)]
         earlier = earlier_purchases(self.export, (each for each in suspects if each.at in window), days[0])
         return Gathered(
             replace(sources, export=[*earlier, *sources.export], settled_days=settled), found, traffic, hits
@@ -83,3 +84,9 @@ class Gatherer:
             known_kinds=known_kinds(self.entry),
             consent_countries=self.entry.fill.consent_countries if self.entry.fill else (),
         )
+
+
+def _hits_of_no_order(sources: SourceData) -> list[Purchase]:
+    orders = (sources.orders or ()) if sources.sgtm else ()
+    spelled = {text for order in orders for text in spellings(order).values()}
+    return [hit for hit in sources.sgtm if spelled.isdisjoint(hit.transaction_ids)]

@@ -111,6 +111,9 @@ class MessyShop:
         """The ID, the value and the fault with which the tag sends the sale."""
         fault = next((fault for fault, span in self.faults.items() if sale.at in span), None)
         fault = fault or ("checkout_id" if self.random.random() < self.checkout_ids else None)
+        if fault == "stuck_id" and self.prices and sale.is_cancelled:
+            # With an earlier sale's ID and price it would be a repeat, and a cancelled order is never recovered.
+            fault = None
         if fault == "stuck_id":
             self._stuck_id = self._stuck_id or self._id_of(sale)
         ids = {"checkout_id": self._token(), "no_id": None, "zero_id": "0", "stuck_id": self._stuck_id}

@@ -92,4 +92,4 @@ def _marks_sought(event: Purchase, stuck: set[str], reload: timedelta) -> Iterat
     elif not ids:
         yield ("buyer and value, with no id", buyer, cents), SAME_MOMENT
     elif cents and stuck.issuperset(ids):
-        yield ("buyer and value", buyer, cents), timedelta()
+        yield from ((("id and value", text, cents), SAME_MOMENT) for text in ids)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import cast
 
 from gapwatch.core.time import DAY
-from gapwatch.orders.matching.identity import bare
+from gapwatch.orders.matching.identity import bare, formats_of
 from gapwatch.orders.matching.match import Matching, match
 from gapwatch.orders.matching.repeats import group_repeats
-from gapwatch.orders.matching.timing import SAME_MOMENT
+from gapwatch.orders.matching.timing import NEAR, SAME_MOMENT
 from gapwatch.orders.matching.value import cents_around
 from gapwatch.orders.order import Order
 from gapwatch.recover.merge.group import TransactionGroup
@@ -36,7 +36,7 @@ def group(
         placed.update(map(id, found.purchases))
     loose = [sighting for sighting in (*stored, *fresh) if not sighting.order and id(sighting) not in placed]
     groups += [TransactionGroup(sightings=sightings) for sightings in group_repeats(loose)]
-    groups = _joined(groups, [*_seen_before(stored, fresh), *_forwarded(loose)])
+    groups = _joined(groups, [*_still_own(groups, list(_seen_before(stored, fresh))), *_forwarded(loose)])
     return _joined(groups, list(_awaited(groups))), matching
 
 
@@ -94,6 +94,25 @@ def _seen_before(stored: Sequence[Transaction], fresh: Sequence[Transaction]) ->
             if not _are_told_apart(row, sighting):
                 yield row, sighting
                 break
+
+
+def _still_own(groups: Sequence[TransactionGroup], links: Sequence[Link]) -> list[Link]:
+    """The links, less those of a row whose purchase has its order's ID but has now proved to be another buyer's.
+
+    Such a row is made to rest on its order alone.
+    """
+    homes = {id(sighting): each for each in groups for sighting in each.sightings} if links else {}
+    disowned = {
+        id(row): row
+        for row, sighting in links
+        if (home := homes[id(row)]).is_order_fresh and homes[id(sighting)] is not home
+        if home.order and formats_of(sighting.transaction_ids, home.order) and sighting.at - row.at > NEAR
+    }
+    for row in disowned.values():
+        emptied = replace(row, is_superseded=True, is_in_sgtm=False, client_id=None, session_id=None, campaign=None)
+        home = homes[id(row)]
+        home.sightings = [emptied if sighting is row else sighting for sighting in home.sightings]
+    return [link for link in links if id(link[0]) not in disowned]
 
 
 def _are_told_apart(row: Transaction, sighting: Transaction) -> bool:

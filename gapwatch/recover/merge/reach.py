@@ -31,7 +31,8 @@ class Reaches:
     def __init__(self, groups: Sequence[TransactionGroup], covered: Window | None) -> None:
         self._covered = covered
         self._times: dict[Hashable, list[tuple[datetime, int]]] = defaultdict(list)
-        for each in groups:
+        # Where the orders are known, a hit that has none is not booked, and may well be its neighbour's own.
+        for each in (one for one in groups if not covered or one.order or one.stored or one.is_in_export):
             times = [(at, id(each)) for at in {each.at, *(event.at for event in each.events)}]
             for key in {*cents_of_group(each), *_names(each)}:
                 self._times[key] += times
