@@ -9,13 +9,14 @@ from tests.fakes.browser import chromium
 from tests.fakes.server import LOSE_REPLY, Fake, Reply
 
 SNIPPET = (Path(__file__).parents[2] / "deploy/shopify/gapwatch.liquid").read_text()
-# `customerPrivacy` exists only once `loadFeatures` has fetched it.
+# `customerPrivacy` exists only once `loadFeatures` has fetched it. Where a shop need not ask, processing is allowed.
 SHOPIFY = """<script>
 window.Shopify = {routes: {root: "/fr/"}, loadFeatures(features, done) {
   Promise.resolve().then(() => {
     if (location.search === "?blocked" || features[0].name !== "consent-tracking-api") return done(new Error());
     Shopify.customerPrivacy = {
-      analyticsProcessingAllowed: () => localStorage.analytics === "true",
+      analyticsProcessingAllowed: () => (localStorage.analytics || String(location.search !== "?asks")) === "true",
+      currentVisitorConsent: () => ({analytics: {true: "yes", false: "no"}[localStorage.analytics] || ""}),
       setTrackingConsent({analytics}) {
         localStorage.analytics = analytics;
         document.dispatchEvent(new CustomEvent("visitorConsentCollected", {detail: {analyticsAllowed: analytics}}));
@@ -100,6 +101,7 @@ def test_ids_are_stored_only_with_consent_and_cleared_when_it_is_withdrawn(visit
     visitor.shop.attributes = gift = {"gift_wrap": "yes"}
     visitor.set_cookies(COOKIES)
     visitor.open()
+    visitor.choose(analytics=False)
     visitor.expect_cart(gift | DENIED)
     assert "50354733" not in str(visitor.shop.updates)
     visitor.choose(analytics=True)
@@ -124,16 +126,28 @@ def test_cookies_that_come_late_are_picked_up_and_an_unchanged_cart_is_left_alon
     visitor.expect_cart(GRANTED)
 
 
-def test_a_privacy_api_that_does_not_load_counts_as_a_refusal(visitor):
-    visitor.shop.attributes = GRANTED
+@pytest.mark.parametrize("query", ["", "?asks", "?blocked"])
+def test_nothing_is_recorded_without_the_visitors_own_answer(visitor, query):
+    visitor.set_cookies(COOKIES)
+    visitor.open(query)
+    visitor.browse(5)
+    assert "/fr/cart.js" in [request.path for request in visitor.shop.requests]
+    assert visitor.shop.updates == []
+
+
+@pytest.mark.parametrize(("before", "after"), [(GRANTED, {}), (DENIED, DENIED)])
+def test_when_the_privacy_api_is_blocked_only_a_refusal_stands(visitor, before, after):
+    visitor.shop.attributes = before
     visitor.set_cookies(COOKIES)
     visitor.open("?blocked")
-    visitor.expect_cart(DENIED)
+    visitor.browse(3)
+    visitor.expect_cart(after)
 
 
 def test_a_slow_grant_does_not_overtake_the_withdrawal(visitor):
     visitor.set_cookies(COOKIES)
     visitor.open()
+    visitor.choose(analytics=False)
     visitor.expect_cart(DENIED)
     visitor.shop.may_update.clear()
     visitor.choose(analytics=True)
@@ -151,6 +165,7 @@ def test_a_slow_grant_does_not_overtake_the_withdrawal(visitor):
 def test_failed_requests_are_tried_again(visitor):
     visitor.set_cookies(COOKIES)
     visitor.open()
+    visitor.choose(analytics=False)
     visitor.expect_cart(DENIED)
     visitor.shop.faults.extend([Reply(status=429), None, Reply(status=500), LOSE_REPLY])
     visitor.choose(analytics=True)

@@ -68,6 +68,8 @@ def test_a_run_killed_in_the_middle_of_a_send_and_two_that_overlap(world):
     killed = start(world)
     killed.wait()
     assert world.ga4.ids == [orders[0].id]
+    status = world.json("status")
+    assert (status["counts"]["sent"], status["unconfirmed"], status["revenue_restored"]) == (1, 1, {})
     world.ga4.on_send = lambda body: None
     assert [run.wait() for run in [start(world), start(world)]] == [0, 0]
     assert sorted(world.ga4.ids) == [order.id for order in orders]
@@ -81,11 +83,11 @@ def test_a_pause_stops_a_run_that_is_sending_and_the_state_is_free_meanwhile(app
     assert approved.history() == {first.name: "sent", second.name: "planned"}
 
 
-def test_remote_state_holds_each_group_before_it_is_sent_and_frees_the_unsent(approved):
+def test_remote_state_holds_each_send_before_it_is_made_and_no_other(approved):
     with FakeStorage() as storage:
         approved.set_up(state=f"gs://{BUCKET}/gapwatch", endpoints={"storage": storage.url})
         approved.fill("approve", "--first-use")
-        orders = [approved.order(30 + index / 100) for index in range(30)]
+        orders = [approved.order(30 + index / 100) for index in range(8)]
         config, recorded = load(approved.config), []
 
         def note(body):
@@ -95,7 +97,7 @@ def test_remote_state_holds_each_group_before_it_is_sent_and_frees_the_unsent(ap
 
         approved.ga4.on_send = note
         approved.run(code=3)
-        assert recorded == [3, 3, 3, 6]
+        assert recorded == [1, 2, 3, 4]
         approved.run()
         assert sorted(approved.ga4.ids) == [order.id for order in orders]
 

@@ -106,6 +106,9 @@ def test_a_hole_to_the_end_of_the_day_counts_only_in_a_daily_table(approved, las
     approved.last_daily = last_daily
     approved.silence = Window(approved.now - silent_from * HOUR, approved.now - 39 * HOUR)
     order = approved.order(55)
+    # An outage's orders are held until near their deadline.
+    approved.last_daily = last_daily or THE_14TH
+    approved.wait(0 if last_daily else 12)
     waiting = approved.run()["waiting"]
     assert (order.id in approved.ga4.ids) == is_sent
     assert ("the export has no whole table for its day" in waiting) == (silent_from == 63)

@@ -54,7 +54,9 @@ def test_another_propertys_session_is_never_taken():
     [
         ({"analytics_consent": "Granted"}, Consent.GRANTED),
         ({"analytics_consent": "denied"}, Consent.DENIED),
-        ({"analytics_consent": "perhaps"}, Consent.UNKNOWN),
+        ({"analytics_consent": "perhaps"}, Consent.UNCLEAR),
+        ({"analytics_consent": "opt-out"}, Consent.DENIED),
+        ({"analytics_consent": "Reject"}, Consent.DENIED),
         (elevar(default=False, update=True), Consent.GRANTED),
         (elevar(default=True, update=False), Consent.DENIED),
         (elevar(default=False), Consent.DENIED),
@@ -69,7 +71,7 @@ def test_another_propertys_session_is_never_taken():
 )
 def test_consent(attributes, consent):
     visitor = read(attributes | {"ga_client_id": CLIENT})
-    assert (visitor.consent, visitor.client_id) == (consent, None if consent is Consent.DENIED else CLIENT)
+    assert (visitor.consent, visitor.client_id) == (consent, None if consent in (Consent.DENIED, Consent.UNCLEAR) else CLIENT)
 
 
 def test_a_configured_consent_attribute_grants_but_any_refusal_wins():

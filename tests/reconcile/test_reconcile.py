@@ -26,8 +26,13 @@ def hourly(hours):
     return [rows_of(1000 + count, hour(count)) for count in hours]
 
 
-def tracked(hours, spell=lambda count: 1000 + count):
-    return [purchase(hour(count + 0.01), spell(count), 40.0) for count in hours]
+def tracked(hours, spell=lambda count: 1000 + count, value=40.0):
+    return [purchase(hour(count + 0.01), spell(count), value) for count in hours]
+
+
+def alien(hours):
+    """Purchases with neither an order's ID nor its value."""
+    return tracked(hours, "token{}".format, value=17.0)
 
 
 def statuses(ran):
@@ -116,7 +121,7 @@ def test_exclusions_and_reasons(shop, reconcile):
         ("excluded", "draft order", None),
         ("excluded", "test order", None),
         ("excluded", "cancelled", None),
-        ("missing", "subscription renewal", None),
+        ("excluded", "subscription renewal", None),
         ("missing", "the buyer declined analytics", None),
     ]
 
@@ -143,19 +148,19 @@ def test_a_long_outage_learns_from_further_away_and_is_not_taken_as_usual(shop, 
 
 
 def test_ids_that_cannot_be_matched_are_never_reported_as_missing(shop, reconcile):
-    ran = reconcile(shop(hourly(range(6)), tracked([0]) + tracked(range(1, 5), "token{}".format)), code=3)
+    ran = reconcile(shop(hourly(range(6)), tracked([0]) + alien(range(1, 5))), code=3)
     assert statuses(ran) == ["tracked"] + ["pending"] * 5
     assert (ran.json["missing"]["orders"], ran.json["final"]) == (0, False)
     assert "IDs cannot be matched: no order matches 4 of GA4's 5 purchases, such as 'token1'" in ran.err
 
 
 def test_the_days_around_do_not_hide_an_unknown_format(shop, reconcile):
-    entry = shop(hourly(range(-48, 6)), tracked(range(-48, 0)) + tracked(range(6), "token{}".format))
+    entry = shop(hourly(range(-48, 6)), tracked(range(-48, 0)) + alien(range(6)))
     assert set(statuses(reconcile(entry, start="2026-08-30", code=3))) == {"tracked", "pending"}
 
 
 def test_strays_in_an_outage_are_no_new_format(shop, reconcile):
-    ran = reconcile(shop(hourly(range(-24, 20)), tracked(range(-24, 0)) + tracked(range(3), "stray{}".format)))
+    ran = reconcile(shop(hourly(range(-24, 20)), tracked(range(-24, 0)) + alien(range(3))))
     assert (ran.json["missing"]["orders"], ran.json["unmatched_purchases"]) == (20, 3)
 
 

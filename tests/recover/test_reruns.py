@@ -84,7 +84,8 @@ def test_logs_in_an_unknown_format_do_not_double_the_stored_rows(shop):
     shop.order(1001, 1, 10)
     shop.recover(sources=["orders"])
     shop.logged("a-checkout-token", 1, 10)
-    assert shop.recover(sources=["sgtm"], code=3) == [("a-checkout-token", "sgtm", "10.00")]
+    assert shop.recover(sources=["sgtm"]) == [("a-checkout-token", "sgtm", "10.00")]
+    assert shop.united() == [10]
 
 
 @pytest.mark.parametrize("is_late", [False, True])

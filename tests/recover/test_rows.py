@@ -57,6 +57,7 @@ def test_either_source_works_alone_and_says_what_it_cannot_cover(mixed):
 
 def test_values_carry_their_currency_and_are_never_added_across(shop):
     shop.order(1001, 1, 10)
+    shop.order(1002, 2, 20, currency="EUR")
     shop.logged(1002, 2, 20, cu="EUR")
     shop.recover()
     assert shop.ran.json["recovered"]["revenue"] == {"EUR": "20.00", "USD": "10.00"}
@@ -82,7 +83,7 @@ def test_a_prefix_is_followed_and_known_when_the_purchase_comes_later(shop):
     assert shop.recover() == [("ACME-1001", "shopify", "10.00"), ("ACME-1002", "sgtm", "20.00")]
     shop.tracked("ACME-1001", 1500, 10)
     assert shop.united() == [10, 20]
-    assert shop.recover(sources=["sgtm"]) == [("ACME-1002", "sgtm", "20.00"), ("ACME-1001", "ga4_export", "10.00")]
+    assert shop.recover(sources=["sgtm"]) == [("ACME-1001", "ga4_export", "10.00"), ("ACME-1002", "sgtm", "20.00")]
 
 
 def test_orders_of_a_day_that_the_export_cannot_speak_for_are_recovered_with_a_warning(shop):
@@ -202,10 +203,11 @@ def test_when_the_exports_ids_match_no_order_no_order_is_added(shop):
 
 
 @pytest.mark.parametrize("has_history", [True, False])
-def test_when_the_logs_ids_match_no_order_the_orders_are_not_added_to_them(shop, has_history):
+def test_when_the_logs_ids_match_no_order_each_sale_still_counts_once(shop, has_history):
     del shop.events[1 + len(HISTORY) * has_history :]
     for number in range(1001, 1004):
         shop.order(number, number - 1000, number)
         shop.logged(f"T{number}", number - 1000, number if has_history else 1)
-    assert [source for _, source, _ in shop.recover(code=3)] == ["sgtm"] * 3
-    assert shop.ran.json["left_out"] == {"transaction IDs cannot be matched": 3}
+    assert [source for _, source, _ in shop.recover()] == ["sgtm" if has_history else "shopify"] * 3
+    assert [each["reason_code"] for each in shop.ran.json["not_booked"]] == ([] if has_history else ["no_order"] * 3)
+    assert shop.united() == ([1001, 1002, 1003] if has_history else [1006, 1007, 1008])

@@ -79,7 +79,7 @@ def test_the_currency_is_given_where_it_is_known(shop):
         shop.tracked(
             number, 200, 20, ecommerce={"purchase_revenue": 20, "purchase_revenue_in_usd": in_usd}, client=str(number)
         )
-    shop.recover()
+    shop.recover(sources=["sgtm"])
     rows = shop.bigquery.select(f"SELECT currency, value_in_usd FROM `{VIEW}` WHERE value < 900")
     assert {tuple(row.values()) for row in rows} == {("EUR", None), ("USD", 20), (None, 22)}
 
@@ -172,9 +172,14 @@ def test_for_any_overlap_of_the_three_sources_the_view_counts_each_order_once(fa
             sources.deliver(done)
             last = sources.recover(*run)
         sources.deliver(3)
-        tagged = {number for number, fate in sources.fates.items() if fate["in_logs"] or fate["in_export"]}
+        # A hit that has no order is not booked.
+        tagged = {n for n, fate in sources.fates.items() if fate["in_export"] or (fate["in_logs"] and fate["in_shop"])}
         ordered = {number for number, fate in sources.fates.items() if fate["in_shop"]}
+        # Unless a run with no orders booked it, and the file of orders ends too soon to say otherwise.
+        file_ends = max(sources.fates[number]["at"] for number in ordered)
+        spans = [range(max(start, file_ends), end) for names, start, end in earlier_runs if names == ("sgtm",)]
+        kept = {n for n, fate in sources.fates.items() if fate["in_logs"] and any(fate["at"] in s for s in spans)}
         counted = sources.united()
         assert set(counted.values()) == {1}
         # When most purchases are no order's, the run says so and adds no orders.
-        assert tagged <= set(counted) <= tagged | ordered if last.errors else set(counted) == tagged | ordered
+        assert (tagged if last.errors else tagged | ordered) <= set(counted) <= tagged | ordered | kept

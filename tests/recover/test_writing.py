@@ -42,7 +42,7 @@ def test_the_dataset_is_made_in_the_exports_location_and_the_table_is_labelled(s
     assert shop.bigquery.locations == {EXPORT: "EU", DATASET: "EU"}
     assert names(shop, DATASET) == ["purchase_events_recovered", "purchases_united"]
     assert names(shop, EXPORT) == ["events_20260831", "events_20260901"]
-    assert shop.bigquery.labels[TABLE] == {"gapwatch_property": "123", "gapwatch_format": "1"}
+    assert shop.bigquery.labels[TABLE] == {"gapwatch_property": "123", "gapwatch_format": "2"}
 
 
 def test_a_dry_run_changes_nothing(shop):
@@ -79,7 +79,7 @@ def test_two_shops_in_one_project_are_kept_apart(shop):
 
 def test_a_table_in_a_newer_format_is_left_alone(shop):
     shop.recover()
-    shop.bigquery.labels[TABLE]["gapwatch_format"] = "2"
+    shop.bigquery.labels[TABLE]["gapwatch_format"] = "3"
     assert "Upgrade gapwatch" in shop.run(code=3).err
     assert len(shop.bigquery.loads) == 1
 

@@ -71,7 +71,9 @@ def test_a_constant_prefix_or_suffix_is_learned(sent, count, late, value, expect
     orders = [order(1000 + hour, 60 * hour) for hour in range(10)]
     matching = match(orders, [purchase(sent.format(1000 + hour), 60 * hour + late, value) for hour in range(count)])
     assert matching.transaction_id(matching.matches[9].order) == expected
-    assert sum(each.status == "tracked" for each in matching.matches) == (count if expected else 0)
+    assert sum(each.is_matched_by_id for each in matching.matches) == (count if expected else 0)
+    # Time and value tie a purchase to its order, but teach no spelling.
+    assert sum(each.status == "tracked" for each in matching.matches) == (count if late == 1 and value != 17 else 0)
 
 
 def test_the_format_and_the_value_may_change_midway():
@@ -85,7 +87,7 @@ def test_the_format_and_the_value_may_change_midway():
 
 
 def test_filled_purchases_and_refunds_teach_nothing():
-    events = [purchase(1001, is_filled=True), purchase(1002, is_refund=True), purchase(9, is_filled=True)]
+    events = [purchase(1001, is_filled=True), purchase(1002, is_refund=True), purchase(9, 60, is_filled=True)]
     matching = match([order(1001), order(1002)], events)
     assert [(each.status, each.reason) for each in matching.matches] == [
         ("tracked", OrderReason.FILLED),
