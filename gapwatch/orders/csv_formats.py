@@ -218,7 +218,9 @@ def formats_for(mapping: Mapping[str, str]) -> list[CsvFormat]:
     """The formats that a file may have, given the user's `orders.columns`. The first that fits it is taken."""
     if not mapping:
         return list(KNOWN)
-    own = CsvFormat("a file with the headings that orders.columns names", ("created_at",), {}).with_mapping(mapping)
+    own = CsvFormat(
+        "a file with the headings that orders.columns names", ("created_at",), _headings(created_at="created_at")
+    ).with_mapping(mapping)
     is_whole = {"created_at", "total"} <= mapping.keys() and not mapping.keys().isdisjoint({"name", "id"})
     # With every required fact mapped, any file would pass for a known one, unless it has that one's headings too.
     known = [each.with_mapping(mapping) for each in KNOWN]

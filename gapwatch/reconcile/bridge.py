@@ -108,7 +108,8 @@ class Bridge:
                 sums[event.currency or self._usual_currency].refunded_in_ga4 += abs(event.value)
         for figures in sums.values():
             figures.round()
-        return dict(sorted(sums.items()))
+        # The shop's own currencies come before those that only GA4 has.
+        return {currency: sums[currency] for currency in sorted(sums, key=lambda name: (not sums[name].shop, name))}
 
     def entries(self) -> Iterator[Entry]:
         """The window's orders, oldest first, and then its purchases that are not on an order's entry."""

@@ -58,15 +58,13 @@ def find_losses(around: Sequence[Match], window: Window, zone: tzinfo) -> Losses
     matches = telling(around)
     outages = _outages(matches, zone)
     inside = [each for each in matches if each.order.created_at in window]
-    causes = find_causes(cells_of((groups_of(each.order, zone), not each.is_tagged) for each in inside))
-    if outages and any(cause.dimension != "day" for cause in causes):
-        causes = _beside_outages(inside, outages, zone) + [cause for cause in causes if cause.dimension == "day"]
+    causes = _beside_outages(inside, outages, zone)
     if lasting := [cause for cause in causes if cause.dimension != "day"]:
         # A payment method that most buyers use, and that is always lost, looks like one outage after another.
         is_explained = Losses([], lasting, zone).cause_of
         outages = _outages([each for each in matches if not is_explained(each.order)], zone)
     outages = [span for span in outages if span.start < window.end and window.start < span.end]
-    return Losses(outages, sorted(causes, key=lambda cause: cause.log_chance), zone)
+    return Losses(outages, causes, zone)
 
 
 def _beside_outages(matches: Sequence[Match], outages: Sequence[Window], zone: tzinfo) -> list[Cause]:
@@ -76,7 +74,7 @@ def _beside_outages(matches: Sequence[Match], outages: Sequence[Window], zone: t
         return groups_of(order, zone) + (IN_AN_OUTAGE,) * _is_within(order.created_at, outages)
 
     causes = find_causes(cells_of((groups(each.order), not each.is_tagged) for each in matches))
-    return [cause for cause in causes if cause.dimension not in ("day", IN_AN_OUTAGE[0])]
+    return [cause for cause in causes if (cause.dimension, cause.value) != IN_AN_OUTAGE]
 
 
 def _outages(matches: Sequence[Match], zone: tzinfo) -> list[Window]:

@@ -69,8 +69,11 @@ class Outage:
     def table(self):
         return self.bigquery.select(f"SELECT * FROM `{TABLE}` ORDER BY event_timestamp")
 
+    def in_view(self, columns, where):
+        rows = self.bigquery.select(f"SELECT {columns} FROM `{VIEW}` WHERE {where} ORDER BY 1")
+        return [tuple(row.values()) for row in rows]
+
     def united(self):
         """The view's values, from the day of the outage on, as the export stands now."""
         self.publish()
-        rows = self.bigquery.select(f"SELECT value FROM `{VIEW}` WHERE purchase_date >= '2026-09-01' ORDER BY value")
-        return [row["value"] for row in rows]
+        return [value for (value,) in self.in_view("value", "purchase_date >= '2026-09-01'")]

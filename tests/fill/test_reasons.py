@@ -38,6 +38,29 @@ def test_consent(approved):
     assert len(approved.ga4.sent) == 3
 
 
+def test_orders_whose_money_never_came_or_went_back_and_those_of_no_tag_are_not_sent(approved):
+    order = approved.order
+    unpaid = [order(30 + index, status=status) for index, status in enumerate(["PENDING", "VOIDED", "EXPIRED"])]
+    refunded, marketplace = order(34, refunds=[(2, "45.00")]), order(35, source="amazon", app="Amazon")
+    partly_refunded = order(36, refunds=[(2, "5.00")])
+    approved.run()
+    assert approved.ga4.ids == [partly_refunded.id]
+    answers = [
+        approved.json("status", "--order", each.name)["reason_code"] for each in (*unpaid, refunded, marketplace)
+    ]
+    assert answers == ["unpaid"] * 3 + ["refunded", "kind_off"]
+
+
+def test_the_tags_own_item_ids_and_the_servers_client_ids_are_followed(approved):
+    approved.events.clear()
+    for number, order in enumerate(approved.orders):
+        approved.track(order, user=f"99.{number}", items=[{"item_id": "shopify_US_1_2", "item_name": "Tee"}])
+    approved.order(30, client_id=approved.orders[3].client_id)
+    approved.run()
+    (body,) = approved.ga4.sent
+    assert (body["client_id"], approved.ga4.params[0]["items"][0]["item_id"]) == ("99.3", "shopify_US_1_2")
+
+
 def test_the_consent_attribute_can_be_renamed(approved):
     approved.set_up(fill={"consent_attribute": "cmp"})
     yes = approved.order(30, country="DE", attributes={"cmp": "granted"})

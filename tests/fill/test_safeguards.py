@@ -6,6 +6,7 @@ from gapwatch.config.load import load
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.time import HOUR
 from gapwatch.fill.probe import probe_fill
+from tests.fakes.server import Reply
 
 
 def send_and_wait(world, count, hours=73):
@@ -57,6 +58,29 @@ def test_sends_that_never_show_up_are_reported_until_they_do(approved):
         probe_fill(config, config.properties[0], datetime.now(UTC))
     approved.deliver()
     assert approved.run()["warnings"] == []
+
+
+def test_sends_that_never_show_up_pause_it_so_that_no_more_orders_are_used_up(approved):
+    lost = approved.order(30)
+    approved.run()
+    approved.wait(73)
+    waiting = approved.order(30)
+    assert (approved.run()["mode"], approved.ga4.ids) == ("paused", [lost.id])
+    approved.fill("resume")
+    approved.run()
+    assert approved.ga4.ids == [lost.id, waiting.id]
+    assert approved.json("status")["revenue_restored"] == {}
+
+
+def test_an_endpoint_that_keeps_failing_pauses_it_even_while_slack_is_down(approved):
+    for hours in (32, 31, 30):
+        approved.order(hours)
+    approved.ga4.on_send = lambda body: Reply(status=503)
+    approved.slack.always = Reply(status=400)
+    for _ in range(3):
+        approved.fill("run", code=None)
+    status = approved.json("status")
+    assert (status["mode"], len(approved.ga4.sent), status["revenue_restored"]) == ("paused", 2, {})
 
 
 def test_an_unknown_id_format_holds_everything_until_purchases_match_again(approved):

@@ -114,6 +114,19 @@ def test_a_hole_to_the_end_of_the_day_counts_only_in_a_daily_table(approved, las
     assert ("the export has no whole table for its day" in waiting) == (silent_from == 63)
 
 
+@pytest.mark.parametrize("is_filled_in", [True, False])
+def test_an_outages_orders_are_held_while_google_may_fill_it_in(approved, is_filled_in):
+    approved.silence = Window(approved.now - 33 * HOUR, approved.now - 27 * HOUR)
+    order = approved.order(30, tracked=True)
+    for _ in range(2):
+        assert "outage" in str(approved.run()["waiting"])
+        approved.wait(18)
+    if is_filled_in:
+        approved.silence = None
+    approved.run()
+    assert (order.id in approved.ga4.ids) != is_filled_in
+
+
 def test_a_daily_table_far_smaller_than_its_stream_proves_nothing(approved):
     approved.views_an_hour = 4
     approved.last_daily = THE_13TH

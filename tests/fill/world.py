@@ -30,6 +30,7 @@ class Sale:
     source: str = "web"
     app: str = "Online Store"
     test: bool = False
+    status: str = "PAID"
     subscriber: str | None = None
     attributes: dict = field(default_factory=dict)
     presentment: tuple | None = None
@@ -63,6 +64,7 @@ class Sale:
             sourceName=self.source,
             app={"name": self.app},
             test=self.test,
+            displayFinancialStatus=self.status,
             customer={"id": f"gid://shopify/Customer/{self.subscriber}"},
             lines=self.lines or [tee],
         )

@@ -71,7 +71,10 @@ def test_another_propertys_session_is_never_taken():
 )
 def test_consent(attributes, consent):
     visitor = read(attributes | {"ga_client_id": CLIENT})
-    assert (visitor.consent, visitor.client_id) == (consent, None if consent in (Consent.DENIED, Consent.UNCLEAR) else CLIENT)
+    assert (visitor.consent, visitor.client_id) == (
+        consent,
+        None if consent in (Consent.DENIED, Consent.UNCLEAR) else CLIENT,
+    )
 
 
 def test_a_configured_consent_attribute_grants_but_any_refusal_wins():

@@ -73,7 +73,9 @@ def test_fivetrans_rest_schema(write, read):
     write("order", live, live | {"id": 2, "_fivetran_deleted": True}, live | {"id": 3, "created_at": DAY.end})
     write("order_note_attribute", {"order_id": 771001, "name": "ga_client_id", "value": '"5.16"'})
     write("order_line", {"order_id": 771001, "title": "Mug", "quantity": 2, "price": 21.05, "total_discount": 2.0})
+    write("order_url_tag", {"order_id": 771001, "key": "utm_source", "value": "news"})
     (order,) = read("order")
+    assert order.campaign == Campaign("news")
     assert (order.id, order.number, order.country, order.client_id) == ("771001", "1001", "DE", "5.16")
     assert (str(order.amounts.total), order.items) == ("45.10", (Item(None, "Mug", 2, Decimal("20.05")),))
 
@@ -82,7 +84,11 @@ def test_fivetrans_graphql_schema(write, read):
     money = {"shop_amount": 45.0, "shop_currency_code": "USD", "pres_amount": 40.5, "pres_currency_code": "EUR"}
     write("order", ORDER | {f"total_price_set_{key}": value for key, value in money.items()} | {"cancelled_at": AT})
     write("order_custom_attribute", {"order_id": 771001, "key": "analytics_consent", "value": "denied"})
+    write("order_tag", {"order_id": 771001, "index": 1, "value": "Subscription Recurring Order"})
+    totals = {"original_total_set_shop_amount": 42.0, "total_discount_set_shop_amount": 2.0}
+    write("order_line", {"order_id": 771001, "title": "Mug", "quantity": 2} | totals)
     (order,) = read("order")
+    assert (order.is_renewal, order.items[0].price) == (True, 20)
     assert (order.amounts.total, order.presentment.currency, order.presentment.total) == (45, "EUR", Decimal("40.5"))
     assert (order.number, order.consent, order.cancelled_at) == ("1001", Consent.DENIED, AT)
 

@@ -14,6 +14,7 @@ from gapwatch.incidents.records import record
 from gapwatch.recover.run import RecoverOptions, recover_window
 from gapwatch.recover.shadow import lock, purchases
 from gapwatch.state.store import open_store
+from gapwatch.warehouse.protocol import TableChangedError
 from tests.fakes import sgtm
 from tests.fakes.bigquery import error, impatient
 from tests.fakes.incidents import changed, incident
@@ -133,6 +134,32 @@ def test_a_run_does_not_overwrite_what_another_wrote_meanwhile(shop):
     shop.bigquery.before_query = interfere
     assert "Another run changed" in shop.run(code=3).err
     assert len(shop.bigquery.loads) == 1
+
+
+@pytest.mark.parametrize("has_table", [False, True])
+@pytest.mark.parametrize("hook", ["before_query", "before_load"])
+def test_of_two_machines_at_once_one_fails_and_can_run_again(shop, monkeypatch, tmp_path, has_table, hook):
+    shop.order(1003, 61, 30)
+    shop.order(1004, 121, 40)
+    if has_table:
+        shop.recover()
+    failed = []
+
+    def other_machine(_):
+        setattr(shop.bigquery, hook, lambda _: None)
+        # Runs with another home folder share no lock.
+        monkeypatch.setenv("HOME", str(tmp_path / "elsewhere"))
+        span = (minute(120).isoformat(), minute(180).isoformat())
+        try:
+            recover_window(load(shop.folder / "gapwatch.yaml"), "acme", *span, NOW, RecoverOptions())
+        except TableChangedError:
+            failed.append((120, 180))
+
+    setattr(shop.bigquery, hook, other_machine)
+    failed += [(60, 120)] * (shop.run(span=(60, 120), code=None).code == 3)
+    (span,) = failed
+    shop.recover(span=span)
+    assert [row["ecommerce"]["purchase_revenue"] for row in shop.table()] == [10, 20] * has_table + [30, 40]
 
 
 def test_runs_that_overlap_take_turns(shop):

@@ -32,7 +32,7 @@ SPILLED = hit(None)
 REQUESTS = [
     request_entry(minute(-1), hit()),
     request_entry(minute(1), hit(dl="https://shop.example/?utm_source=news")),
-    request_entry(minute(2), hit("scroll"), status=500),
+    request_entry(minute(2), hit("scroll"), status=429),
     request_entry(minute(3), purchase_hit("1001", 40)),
     request_entry(minute(4), hit(None), method="POST"),
     request_entry(minute(55), SPILLED, method="POST"),
@@ -150,6 +150,10 @@ LOGGER_TABLES = {
         {"jsonPayload": {"requesturl": SPILLED, "eventdata": EVENT}},
     ),
     "text": ([Column("textPayload", "STRING")], logger_entry(minute(55), SPILLED, BODY, as_text=True)),
+    "the tag's own, with a quoted body": (
+        [Column("request_url", "STRING"), Column("request_body", "STRING")],
+        {"request_url": SPILLED, "request_body": json.dumps(f"en=scroll\r\n{BODY}")},
+    ),
     "the tag's own": (
         [Column("request_url", "STRING"), Column("event_data", "STRING")],
         {"request_url": SPILLED, "event_data": json.dumps(EVENT)},

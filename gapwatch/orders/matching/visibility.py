@@ -29,6 +29,7 @@ UNSEEN_CHANNELS = {
     OrderReason.EXCHANGE: "exchange|exchanges|returns|returnly",
     OrderReason.IMPORTED: "import|imported|importer|migration|matrixify",
 }
+PAID_LATER = re.compile(r"\b(cash|cod|cashondelivery|bank|banktransfer|bacs|cheque|checkmo|money order|invoice)\b")
 RENEWAL = "renewal"
 # A kind that no tag sees still shows in GA4 now and then, at up to this share of the storefront's rate.
 STRAY_SHARE = 0.15
@@ -97,7 +98,11 @@ def _payment_kind(payment: str, method: str | None) -> Kind | None:
         return None
     if payment in (Payment.PENDING, Payment.FAILED):
         # Cash on delivery is pending on the thank-you page. A card that is pending never got there.
-        return Kind(f"payment:{payment}:{words_of(method or '')}", _names(payment, method), OrderReason.UNPAID)
+        words = words_of(method or "")
+        is_paid_later = payment == Payment.PENDING and PAID_LATER.search(words)
+        return Kind(
+            f"payment:{payment}:{words}", _names(payment, method), None if is_paid_later else OrderReason.UNPAID
+        )
     return Kind(f"payment:{payment}", _names(payment))
 
 

@@ -214,9 +214,29 @@ def test_refunded_and_cancelled_orders(shopify, connect):
     assert [each.name for each in found] == ["#1003", "#1002"]
 
 
+def test_a_page_that_times_out_is_asked_for_smaller_even_when_throttled_too(shopify, read):
+    shopify.slowest_page = 40
+    shopify.faults.extend([None, fake.throttled()])
+    assert [each.name for each in read()] == ["#1001", "#1002"]
+    assert shopify.queries[-1]["variables"]["n"] <= 40
+
+
+def test_an_api_version_that_shopify_has_retired_is_told_once(shopify, read, caplog):
+    read()
+    assert caplog.messages == []
+    shopify.version = "2027-04"
+    read()
+    assert ["answers as 2027-04" in message for message in caplog.messages] == [True]
+
+
 def test_counting_online_orders(shopify, connect):
     shopify.orders += [order(n, minute(n), sourceName=name) for n, name in enumerate(["pos", "subscription_contract"])]
+    shopify.orders += [order(5, minute(5), sourceName="amazon"), order(6, minute(6), displayFinancialStatus="VOIDED")]
     assert count_online_orders(*connect(), DAY) == 2
+    shopify.orders += [order(n, minute(n), sourceName="3890849") for n in (7, 8, 9)]
+    assert count_online_orders(*connect(), DAY) is None
+    assert count_online_orders(*connect(), DAY, seen_kinds={"channel:3890849"}) == 5
+    assert count_online_orders(*connect(orders={"shopify": SETTINGS, "tracked": ["3890849", "amazon"]}), DAY) == 6
     assert count_online_orders(*connect(orders={"csv": "orders.csv"}), DAY) is None
     assert count_online_orders(*connect(orders=None), DAY) is None
 

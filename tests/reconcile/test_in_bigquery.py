@@ -1,0 +1,69 @@
+"""What `reconcile` and `track_day` ask of BigQuery."""
+
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from gapwatch.config.load import load
+from gapwatch.ga4.connect import open_export
+from gapwatch.reconcile.causes import Tally
+from gapwatch.reconcile.one_day import track_day
+from gapwatch.warehouse.protocol import Query
+from tests.fakes.events import event, purchase, write_days
+from tests.fakes.googlesql import assert_same_rows
+from tests.fakes.orders_csv import rows_of, write_orders
+
+NOON = datetime(2026, 9, 1, 12, tzinfo=UTC)
+NOW = NOON + timedelta(days=60)
+
+
+@pytest.fixture
+def entry_of(bigquery, tmp_path):
+    def write(orders, events):
+        bigquery.count_bytes = False
+        write_days(bigquery.dataset("p.analytics_1"), events)
+        source = {"csv": write_orders(tmp_path / "orders.csv", orders)}
+        return {"name": "acme", "dataset": "p.analytics_1", "timezone": "UTC", "orders": source}
+
+    return write
+
+
+@pytest.mark.parametrize("has_own_view", [False, True])
+def test_a_long_window_takes_one_query_and_zetasql_agrees(bigquery, entry_of, reconcile, has_own_view):
+    days = {1000 + count: NOON + timedelta(days=count) for count in range(24)}
+    events = [event(at) if number == 1005 else purchase(at, number, 40.0) for number, at in days.items()]
+    # The first of these is from before the window, and the second is its page opened again.
+    events += [purchase(NOON + timedelta(days=count), 900, 77.0) for count in (-20, 10)]
+    entry = entry_of([rows_of(number, at) for number, at in days.items()], events)
+    if has_own_view:
+        bigquery.add_view("p.analytics_1.events_2026_flat")
+    document = reconcile(entry, end="2026-09-25", at=NOW, endpoints={"bigquery": bigquery.url}).json
+    assert document["bridge"]["USD"]["lines"] == {
+        "everyday_blocking": "-45.00",
+        "tax_and_shipping": "-115.00",
+        "duplicates": "77.00",
+    }
+    if not has_own_view:
+        window, earlier = (Query("purchases", job.sql) for job in bigquery.queries)
+        assert (len(assert_same_rows(window, bigquery)), len(assert_same_rows(earlier, bigquery))) == (24, 1)
+        assert "event_params" not in earlier.sql
+
+
+def test_one_day_is_tracked_with_one_query(bigquery, entry_of, configure):
+    kinds = [{"Payment_Method": "card"}] * 8 + [{"Payment_Method": "Klarna"}] * 3
+    kinds += [{"Source": "amazon"}, {"Source": "3890849"}, {"attributes": {"analytics_consent": "denied"}}]
+    times = [NOON + timedelta(minutes=40 * index) for index in range(len(kinds))]
+    orders = [rows_of(1000 + index, times[index], **kind) for index, kind in enumerate(kinds)]
+    entry = entry_of(orders, [purchase(times[index], 1000 + index, 40.0) for index in range(7)])
+    config = load(configure({"bigquery": bigquery.url}, properties=[entry]))
+
+    def track(day, seen_kinds=frozenset()):
+        export = open_export(config, config.properties[0])
+        return track_day(config, config.properties[0], export, UTC, day, NOW, seen_kinds)
+
+    day = track(NOON.date())
+    assert (day.total, day.undecided, day.is_final, len(bigquery.queries)) == (Tally(11, 4), 1, True, 1)
+    assert (day.groups["payment_method", "Klarna"], day.groups["payment_method", "card"]) == (Tally(3, 3), Tally(8, 1))
+    known = track(NOON.date(), {"channel:3890849"})
+    assert (known.groups["channel", "3890849"], known.seen_kinds) == (Tally(1, 1), {"channel:3890849"})
+    assert track(date(2026, 9, 2)) is None
