@@ -13,11 +13,11 @@
   param("currency", "string_value") ~ " AS currency",
   "ecommerce.tax_value AS tax",
   "ecommerce.shipping_value AS shipping",
-  param("ga_session_id") ~ " AS session_id",
   param("gapfill") ~ " AS gapfill",
   "CAST(privacy_info.analytics_storage AS STRING) AS analytics_storage",
 ] %}
 {% set items = [
+  param("ga_session_id") ~ " AS session_id",
   "ARRAY(SELECT AS STRUCT i.item_id, i.item_name, i.item_variant, i.item_brand, i.item_category, i.price, i.quantity"
   ~ " FROM UNNEST(items) AS i) AS items"
 ] %}

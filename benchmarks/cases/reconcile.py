@@ -8,7 +8,8 @@ import duckdb
 
 from benchmarks.case import Case, write_config
 from gapwatch.core.time import to_micros
-from tests.fakes.orders_csv import HEADER, rows_of
+from tests.fakes.events import event, purchase, write_days
+from tests.fakes.orders_csv import HEADER, rows_of, write_orders
 
 START = datetime(2026, 9, 1, tzinfo=UTC)
 MONTH = timedelta(days=30)
@@ -55,11 +56,24 @@ def write_shop(folder, orders, seed):
     return {"path": folder / "export", "timezone": "UTC", "orders": {"csv": folder / "orders.csv"}}
 
 
+def write_quiet_shop(folder, orders=80, days=730):
+    """Two years of daily tables, few of which have a purchase."""
+    times = [START - timedelta(days=days * (1 - number / orders), hours=-12) for number in range(orders)]
+    traffic = [event(START - timedelta(days=day, hours=-10)) for day in range(days + 1)]
+    write_days(folder / "export", traffic + [purchase(at, 1001 + n, 40.0) for n, at in enumerate(times) if n % 10])
+    source = write_orders(folder / "orders.csv", [rows_of(1001 + number, at) for number, at in enumerate(times)])
+    return {"name": "quiet", "path": folder / "export", "timezone": "UTC", "orders": {"csv": source}}
+
+
 def cases(folder, scale, seed):
     orders = round(100_000 * scale)
     shop = write_shop(folder / "large", orders, seed)
     small = write_shop(folder / "small", orders // 10, seed + 1)
     names = [f"shop-{number}" for number in range(5)]
-    write_config(folder, properties=[shop | {"name": "acme"}, *(small | {"name": name} for name in names)])
+    quiet = write_quiet_shop(folder / "quiet")
+    write_config(folder, properties=[shop | {"name": "acme"}, quiet, *(small | {"name": name} for name in names)])
     yield Case("reconcile --format json", f"{orders:,} orders", ["reconcile", "acme", *WINDOW, "--format", "json"])
     yield Case("reconcile", f"{len(names)} shops of {orders // 10:,} orders", ["reconcile", *names, *WINDOW])
+    yield Case(
+        "reconcile", "80 orders over two years", ["reconcile", "quiet", "--from", "2024-09-01", "--to", "2026-09-01"]
+    )

@@ -19,6 +19,8 @@ MOST_NAMED = 7
 FEWEST_FOR_A_WILDCARD = 22
 # BigQuery lets a query read 1,000 tables.
 MOST_IN_A_WILDCARD = 900
+# A local query's rows are all held at once.
+ROWS_AT_A_TIME = 100_000
 # A query may be 1 MB long.
 MOST_IDS_IN_A_QUERY = 4000
 CONSENTS = {"Yes": Consent.GRANTED, "No": Consent.DENIED}
@@ -44,31 +46,37 @@ def read_purchases(
     ids: Collection[str] = (),
     progress: Progress = unreported,
 ) -> list[Purchase]:
-    """The tables' purchases and refunds, oldest first. An event that is there twice comes twice."""
+    """The tables' purchases and refunds, oldest first. An event that is there twice comes twice.
+
+    `with_items` adds their items and their session IDs.
+    """
     query = partial(purchases_query, with_items=with_items, ids=ids)
     # Amounts, currencies and dates repeat, and a million purchases then share the objects.
     purchase_of = partial(_purchase, lru_cache(2**16)(amount_of), cache(lambda value: value))
     purchases: list[Purchase] = []
-    done = 0
-    for batch in _batches(shards):
-        progress("Reading purchases", done, len(shards))
-        purchases += map(purchase_of, _rows(warehouse, batch, query))
-        done += len(batch)
+    # The first query, of the newest tables, shows how many more can be read at once.
+    size, done = MOST_NAMED, 0
+    for kind in _by_kind(shards):
+        while kind:
+            progress("Reading purchases", done, len(shards))
+            batch, kind = kind[-size:], kind[:-size]
+            purchases += map(purchase_of, _rows(warehouse, batch, query))
+            done += len(batch)
+            if len(shards) >= FEWEST_FOR_A_WILDCARD:
+                size = max(MOST_NAMED, min(ROWS_AT_A_TIME * done // (len(purchases) + 1), MOST_IN_A_WILDCARD))
     purchases.sort(key=lambda purchase: purchase.at)
     return purchases
 
 
-def _batches(shards: Sequence[Shard]) -> Iterator[Sequence[Shard]]:
-    """As few queries' worth as may be. The newest intraday tables are named: Google may delete them at any time."""
-    if len(shards) < FEWEST_FOR_A_WILDCARD:
-        yield from _in_parts(shards, MOST_NAMED)
-        return
-    newest = sorted(shard.day for shard in shards)[-MOST_NAMED]
-    kinds: dict[str | None, list[Shard]] = defaultdict(list)
-    for shard in shards:
-        kinds[shard.table.id[:-6] if shard.is_daily or shard.day < newest else None].append(shard)
-    for kind in kinds.values():
-        yield from _in_parts(kind, MOST_IN_A_WILDCARD)
+def _by_kind(shards: Sequence[Shard]) -> list[list[Shard]]:
+    """The newest tables, which Google may delete at any time, and then each set that one wildcard can match."""
+    ordered = sorted(shards, key=lambda shard: shard.day)
+    if len(ordered) < FEWEST_FOR_A_WILDCARD:
+        return [ordered]
+    kinds: dict[str, list[Shard]] = defaultdict(list)
+    for shard in ordered[:-MOST_NAMED]:
+        kinds[shard.table.id[:-6]].append(shard)
+    return [ordered[-MOST_NAMED:], *kinds.values()]
 
 
 def _in_parts(shards: Sequence[Shard], size: int) -> list[Sequence[Shard]]:

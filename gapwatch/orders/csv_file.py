@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import cache
@@ -17,7 +17,7 @@ from gapwatch.core.time import parse_zone
 from gapwatch.orders.attributes import Visitor
 from gapwatch.orders.csv_formats import CsvFormat, formats_for
 from gapwatch.orders.csv_guesses import currency_in, currency_of, zone_shift
-from gapwatch.orders.order import Amounts, Item, Order, amount_of
+from gapwatch.orders.order import Amounts, Item, Order, Purchase, amount_of
 from gapwatch.orders.source import (
     FetchedOrders,
     OrdersRequest,
@@ -68,17 +68,24 @@ class OrdersFile:
     def __init__(self, sheet: Sheet, csv_format: CsvFormat, settings: Orders, request: OrdersRequest) -> None:
         self._sheet, self._format = sheet, csv_format
         self._settings, self._request = settings, request
-        self._names = self._texts("name")
-        if not all(self._names):
-            self._names = [name or order_id for name, order_id in zip(self._names, self._texts("id"), strict=True)]
+        self._name_heading = self._heading("name") or "name"
+        if not all(names := self._texts("name")):
+            filled = [name or order_id for name, order_id in zip(names, self._texts("id"), strict=True)]
+            sheet.columns[self._name_heading] = filled
+
+    @property
+    def _names(self) -> list[str]:
+        return self._sheet.texts(self._name_heading)
 
     def read(self) -> FetchedOrders:
-        rows = self._order_rows()
-        created, cancelled = self._times(rows)
-        span = self._request.span
-        wanted = sorted((row for row in rows if created[row] in span), key=created.__getitem__)
-        orders = list(self._orders(wanted, self._ids(rows), created, cancelled))
-        return FetchedOrders(orders, from_first_to_last([created[row] for row in rows], span))
+        rows, items = self._order_rows(), self._items()
+        lines = [tuple(items.get(row, ())) for row in rows]
+        # From here on, each row is an order.
+        self._sheet.keep(rows)
+        del rows, items
+        created, cancelled = self._times()
+        orders = sorted(self._orders(created, cancelled, lines), key=lambda order: order.created_at)
+        return FetchedOrders(orders, from_first_to_last(created, self._request.span))
 
     def _heading(self, fact: str) -> str:
         names = self._format.headings.get(fact, ())
@@ -89,6 +96,13 @@ class OrdersFile:
 
     def _money(self, fact: str) -> list[Decimal | None]:
         return list(map(cache(amount_of), self._sheet.numbers(self._heading(fact))))
+
+    def _let_go(self, *facts: str) -> None:
+        """Free the text of columns that have been read, unless another fact is in the same column."""
+        uses = Counter(map(self._heading, self._format.headings))
+        for heading in map(self._heading, facts):
+            if uses[heading] == 1:
+                self._sheet.columns.pop(heading, None)
 
     def _refusal(self, row: int, fact: str, problem: str, fix: str = EXPORT_AGAIN) -> UsageError:
         return self._sheet.refusal(row, self._heading(fact) or self._heading("id"), problem, fix)
@@ -117,23 +131,19 @@ class OrdersFile:
                 raise self._refusal(row, "name", f"has no row with a {self._heading('total')}")
         return rows
 
-    def _times(self, rows: Sequence[int]) -> tuple[dict[int, datetime], dict[int, datetime]]:
+    def _times(self) -> tuple[list[datetime], list[datetime | None]]:
         """When the orders were placed and cancelled, in UTC."""
         created, cancelled = self._sheet.times(self._heading("created_at"), self._heading("cancelled_at"))
-        for row in rows:
-            if not created[row]:
-                raise self._refusal(row, "created_at", "is empty")
-        naive = {row: moment for row in rows if (moment := created[row]) and not moment.tzinfo}
+        if None in created:
+            raise self._refusal(created.index(None), "created_at", "is empty")
+        naive = {row: moment for row, moment in enumerate(created) if moment and not moment.tzinfo}
         zone, shift = self._zone_of(naive) if naive else (UTC, timedelta())
+        self._let_go("created_at", "cancelled_at")
 
-        def in_utc(times: list[datetime | None]) -> dict[int, datetime]:
-            written = ((row, moment) for row in rows if (moment := times[row]))
-            return {
-                row: at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=zone).astimezone(UTC) + shift
-                for row, at in written
-            }
+        def in_utc(at: datetime) -> datetime:
+            return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=zone).astimezone(UTC) + shift
 
-        return in_utc(created), in_utc(cancelled)
+        return [in_utc(at) for at in created if at], [at and in_utc(at) for at in cancelled]
 
     def _zone_of(self, naive: dict[int, datetime]) -> tuple[tzinfo, timedelta]:
         """The zone of the times that have no offset, and how far from it GA4's purchases show them to be."""
@@ -147,7 +157,8 @@ class OrdersFile:
                 raise self._refusal(row, "created_at", "has lost its offset, and that hour came twice")
         if named:
             return zone, timedelta()
-        placed = ((self._names[row], moment.replace(tzinfo=zone)) for row, moment in naive.items())
+        names = self._names
+        placed = ((names[row], moment.replace(tzinfo=zone)) for row, moment in naive.items())
         if shift := zone_shift(placed, self._request.purchases):
             text = "GA4's purchases show the times in %s to be %s %s %s, so they are moved. Set orders.timezone."
             logger.warning(text, path, length(abs(shift)), "behind" if shift > timedelta() else "ahead of", zone)
@@ -155,25 +166,25 @@ class OrdersFile:
             logger.warning("The times in %s have no offset, so they are read in %s.", path, zone)
         return zone, shift
 
-    def _ids(self, rows: Sequence[int]) -> list[str | None]:
+    def _ids(self) -> list[str | None]:
         """Each row's order ID: "" where it has none, and None where a spreadsheet has rounded it."""
         ids = [cell if not cell or cell.isdigit() else _id(cell) for cell in self._texts("id")]
         # Saved once more, a rounded ID becomes 6798480000000, which only its twins give away.
-        uses = Counter(text for row in rows if (text := ids[row]) and text.endswith("000"))
+        uses = Counter(text for text in ids if text and text.endswith("000"))
         return [None if text and uses[text] > 1 else text for text in ids]
 
-    def _currencies(self, rows: Sequence[int], amounts: Sequence[list[Decimal | None]]) -> list[str]:
+    def _currencies(self, amounts: Sequence[list[Decimal | None]]) -> list[str]:
         """Each row's currency: from its column, its price's symbol, the config, or GA4's purchases."""
         if self._heading("currency"):
             cells = self._texts("currency")
-            for row in rows:
-                if not (len(cells[row]) == 3 and cells[row].isalpha()):
-                    raise self._refusal(row, "currency", "is not a currency's code")
+            for cell in dict.fromkeys(cells):
+                if not (len(cell) == 3 and cell.isalpha()):
+                    raise self._refusal(cells.index(cell), "currency", "is not a currency's code")
             return list(map(cache(str.upper), cells))
         named = list(map(currency_in, self._texts("priced" if self._heading("priced") else "total")))
-        values = (column[row] for column in amounts for row in rows)
+        values = (amount for column in amounts for amount in column)
         usual = self._settings.currency or currency_of(values, self._request.purchases) or self._request.currency
-        if not usual and not all(named[row] for row in rows):
+        if not usual and not all(named):
             raise UsageError(
                 f"{self._sheet.path} names no currency, and no purchase in GA4 around these days shows it.",
                 "Set orders.currency, such as EUR.",
@@ -198,19 +209,26 @@ class OrdersFile:
                 (current if order in current else early)[order].append(item)
         return items
 
-    def _visitors(self, rows: Sequence[int]) -> Iterator[Visitor]:
+    def _visitors(self) -> Callable[[int], Visitor]:
+        """A function that reads a row's visitor, once: the long text of its attributes is let go."""
         reader, notes = self._request.attributes, self._texts("attributes")
         columns = [(name, self._texts(fact)) for fact, name in reader.column_names.items() if self._heading(fact)]
-        for row in rows:
-            yield reader.read([*((name, cells[row]) for name, cells in columns), *_attributes(notes[row])])
+
+        def visitor_of(row: int) -> Visitor:
+            note, notes[row] = notes[row], ""
+            return reader.read([*((name, cells[row]) for name, cells in columns), *_attributes(note)])
+
+        return visitor_of
 
     def _orders(
-        self, rows: Sequence[int], ids: list[str | None], created: dict[int, datetime], cancelled: dict[int, datetime]
+        self, created: list[datetime], cancelled: list[datetime | None], items: list[tuple[Item, ...]]
     ) -> Iterator[Order]:
-        totals, subtotals, taxes, shipping, refunded = map(
-            self._money, ("total", "subtotal", "tax", "shipping", "refunded")
-        )
-        currencies, items = self._currencies(rows, (totals, subtotals)), self._items()
+        names, ids = self._names, self._ids()
+        totals, subtotals = self._money("total"), self._money("subtotal")
+        currencies = self._currencies((totals, subtotals))
+        self._let_go("total", "subtotal", "currency", "id")
+        taxes, shipping, refunded = map(self._money, ("tax", "shipping", "refunded"))
+        self._let_go("tax", "shipping", "refunded")
         numbers, confirmations, tokens, tests = map(
             self._texts, ("number", "confirmation_number", "checkout_token", "test")
         )
@@ -219,8 +237,11 @@ class OrdersFile:
         )
         # Most orders have these in common with many others, and a million then share the objects.
         known_countries, amounts_of, in_lower_case = cache(countries), cache(Amounts), cache(str.lower)
-        for row, visitor in zip(rows, self._visitors(rows), strict=True):
-            name, channel = self._names[row].removeprefix("'"), in_lower_case(channels[row]) or None
+        visitor_of, span = self._visitors(), self._request.span
+        shared = _texts_of(self._request.purchases)
+        for row in (row for row, at in enumerate(created) if at in span):
+            visitor = visitor_of(row)
+            name, channel = names[row].removeprefix("'"), in_lower_case(channels[row]) or None
             country, other_country = known_countries((billed_in[row], shipped_to[row]))
             yield Order(
                 id=ids[row] or None,
@@ -228,11 +249,11 @@ class OrdersFile:
                 name=name,
                 created_at=created[row],
                 amounts=amounts_of(currencies[row], totals[row], subtotals[row], taxes[row], shipping[row]),
-                number=numbers[row] or (number_in(name) if self._format.has_numbers else None),
+                number=shared(numbers[row] or (number_in(name) if self._format.has_numbers else None)),
                 confirmation_number=confirmations[row] or None,
                 checkout_token=tokens[row] or None,
                 is_shopify=self._format.is_shopify,
-                cancelled_at=cancelled.get(row),
+                cancelled_at=cancelled[row],
                 payment=payment_of(statuses[row]),
                 payment_method=methods[row] or None,
                 refunded=refunded[row] or None,
@@ -242,12 +263,18 @@ class OrdersFile:
                 is_renewal=is_renewal(channel, tags[row]),
                 country=country,
                 other_country=other_country,
-                client_id=visitor.client_id,
+                client_id=shared(visitor.client_id),
                 session_id=visitor.session_id,
                 consent=visitor.consent,
                 campaign=visitor.campaign,
-                items=tuple(items.get(row, ())),
+                items=items[row],
             )
+
+
+def _texts_of(purchases: Sequence[Purchase]) -> Callable[[str | None], str | None]:
+    """A function that swaps an ID for the equal one that a purchase holds, so that it is in memory once."""
+    held = {text: text for each in purchases for text in (each.client_id, *each.transaction_ids)}
+    return lambda text: held.get(text, text)
 
 
 def _id(cell: str) -> str | None:

@@ -14,6 +14,7 @@ from gapwatch.orders.source import RENEWAL_TAG
 # Each fact's possible headings. The first that the file has is taken.
 Headings = Mapping[str, tuple[str, ...]]
 
+MAX_MEGABYTES, MAX_LINES = 500, 4_000_000
 ITEM_FACTS = ("item_sku", "item_name", "item_brand", "item_quantity", "item_price")
 # One amount in a text such as "1 234,50 € 1 200,00 €".
 AMOUNT_IN_TEXT = re.compile(r"\d(?:[.,'’]?\d|\s(?=\d{3}\b)\d)*")
@@ -38,7 +39,9 @@ class CsvFormat:
     def layout(self, *, with_items: bool) -> Layout:
         wanted = (names for fact, names in self.headings.items() if with_items or fact not in ITEM_FACTS)
         optional = dict.fromkeys(name for names in wanted for name in names if name not in self.required)
-        return Layout(self.what, self.required, tuple(optional), max_megabytes=500, max_lines=4_000_000)
+        # Shopify gives each further line item a row, which is of no use without its item.
+        continued_by = ("Name", "Total") if self.is_shopify and not with_items else None
+        return Layout(self.what, self.required, tuple(optional), MAX_MEGABYTES, MAX_LINES, continued_by)
 
     def with_mapping(self, mapping: Mapping[str, str]) -> "CsvFormat":
         """The format with the user's own headings, which the file must then have, in place of some of its own."""
@@ -88,7 +91,7 @@ def _tidy_woocommerce(sheet: Sheet) -> Sheet:
     # Any other origin is where a visit to the shop came from.
     offline = re.compile(rf"mobile app|(web )?({'|'.join(UNSEEN_CHANNELS.values())})")
     channels = [origin if offline.fullmatch(words_of(origin)) else "" for origin in sheet.texts("Attribution")]
-    return sheet.having({"Total": totals, "Refunded": refunded, "Attribution": channels}).only(sorted(placed.values()))
+    return sheet.having({"Total": totals, "Refunded": refunded, "Attribution": channels}).keep(sorted(placed.values()))
 
 
 def _tidy_magento(sheet: Sheet) -> Sheet:
@@ -105,7 +108,7 @@ def _tidy_magento(sheet: Sheet) -> Sheet:
 def _tidy_stripe(sheet: Sheet) -> Sheet:
     """Mark renewals, and leave out the payments that were begun and never tried, which have no ID."""
     tags = [RENEWAL_TAG if text == "Subscription update" else "" for text in sheet.texts("Description")]
-    return sheet.having({"Description": tags}).only([row for row, cell in enumerate(sheet.texts("id")) if cell])
+    return sheet.having({"Description": tags}).keep([row for row, cell in enumerate(sheet.texts("id")) if cell])
 
 
 SHOPIFY = CsvFormat(

@@ -71,7 +71,7 @@ def test_the_bridge_adds_up_to_the_cent_in_each_currency(every_line, reconcile):
     assert document["causes"] == [{"dimension": "payment_method", "value": MARKUP, "orders": 8, "missing": 8}]
     assert [outage["from"] for outage in document["outages"]] == [step(24).isoformat()]
 
-    rows = [row for row in csv.DictReader(reconcile(every_line, form="csv").out.splitlines())]
+    rows = list(csv.DictReader(reconcile(every_line, form="csv").out.splitlines()))
     assert Counter(row["kind"] for row in rows) == {"order": 72, "purchase": 4}
     rows = [row for row in rows if row["currency"] == "USD"]
     for line, amount in dollars["lines"].items():

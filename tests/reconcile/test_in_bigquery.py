@@ -29,7 +29,7 @@ def entry_of(bigquery, tmp_path):
 
 
 @pytest.mark.parametrize("has_own_view", [False, True])
-def test_a_long_window_takes_one_query_and_zetasql_agrees(bigquery, entry_of, reconcile, has_own_view):
+def test_a_long_window_takes_few_queries_and_zetasql_agrees(bigquery, entry_of, reconcile, has_own_view):
     days = {1000 + count: NOON + timedelta(days=count) for count in range(24)}
     events = [event(at) if number == 1005 else purchase(at, number, 40.0) for number, at in days.items()]
     # The first of these is from before the window, and the second is its page opened again.
@@ -44,8 +44,8 @@ def test_a_long_window_takes_one_query_and_zetasql_agrees(bigquery, entry_of, re
         "duplicates": "77.00",
     }
     if not has_own_view:
-        window, earlier = (Query("purchases", job.sql) for job in bigquery.queries)
-        assert (len(assert_same_rows(window, bigquery)), len(assert_same_rows(earlier, bigquery))) == (24, 1)
+        newest, older, earlier = (Query("purchases", job.sql) for job in bigquery.queries)
+        assert [len(assert_same_rows(query, bigquery)) for query in (newest, older, earlier)] == [7, 17, 1]
         assert "event_params" not in earlier.sql
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from io import BufferedIOBase, TextIOWrapper
 from itertools import filterfalse, islice
 from operator import itemgetter
@@ -40,6 +41,7 @@ ENCODINGS = (
 )
 LINES_BEFORE_HEADER = 50
 ROWS_AT_A_TIME = 5000
+TEXTS_SHARED = 2**15
 # What spreadsheets add under the data: rules, and sums.
 DECORATION = re.compile(r"[\W_]*+((grand |sub)?totals?|sum)?[\W_]*+", re.IGNORECASE)
 
@@ -57,6 +59,8 @@ class Layout:
     optional: tuple[str, ...]
     max_megabytes: int
     max_lines: int
+    # Two columns. A row is passed over if it repeats the row above in the first, and has nothing in the second.
+    continued_by: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -74,12 +78,15 @@ class Sheet:
         """The sheet with these columns added, or put in place of its own."""
         return replace(self, columns={**self.columns, **columns})
 
-    def only(self, rows: Sequence[int]) -> "Sheet":
-        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        return replace(self, lines=[self.lines[row] for row in rows], columns=columns)
+    def keep(self, rows: Sequence[int]) -> "Sheet":
+        """Drop all other rows. That is done in place, so that a large file is never held twice."""
+        for name, cells in self.columns.items():
+            self.columns[name] = list(map(cells.__getitem__, rows))
+        self.lines[:] = array("I", map(self.lines.__getitem__, rows))
+        return self
 
     def texts(self, name: str) -> list[str]:
-        return self.columns.get(name) or [""] * len(self.lines)
+        return self.columns.get(name) or _blanks(len(self.lines))
 
     def numbers(self, name: str, *, whole: bool = False) -> list[Decimal | None]:
         # Where the comma is the decimal mark, spreadsheets separate cells with something else.
@@ -108,6 +115,11 @@ class Sheet:
         """The error for one cell, naming its line."""
         shown = quoted_cell(self.texts(name)[row])
         return UsageError(f"{self.path}, line {self.lines[row]}: {name}{shown} {problem}.", fix)
+
+
+@lru_cache(maxsize=1)
+def _blanks(count: int) -> list[str]:
+    return [""] * count
 
 
 def quoted_cell(text: str) -> str:
@@ -206,11 +218,11 @@ def _read(path: Path, layouts: Sequence[Layout], lines: Iterator[str]) -> Sheet:
     places = _places(path, layout, header)
     sheet = Sheet(path, layout, separator, array("I"), {name: [] for name in places})
     rows = _rows(sheet, lines, header_line, header, places)
+    # Most cells repeat an earlier one, so sharing their text keeps a large file small.
+    strippers = [lru_cache(TEXTS_SHARED)(str.strip) for _ in places]
     while chunk := list(islice(rows, ROWS_AT_A_TIME)):
-        for column, cells in zip(sheet.columns.values(), zip(*chunk, strict=True), strict=True):
-            # Most cells repeat one nearby, so sharing their text keeps a large file small.
-            stripped = {cell: cell.strip() for cell in set(cells)}
-            column.extend(map(stripped.__getitem__, cells))
+        for column, strip, cells in zip(sheet.columns.values(), strippers, zip(*chunk, strict=True), strict=True):
+            column.extend(map(strip, cells))
     return sheet
 
 
@@ -223,7 +235,8 @@ def _rows(
     time_place, width = next(iter(places.values())), len(header)
     # Given one place, itemgetter would return a cell and not a row.
     pick = itemgetter(*places.values()) if len(places) > 1 else itemgetter(slice(time_place, time_place + 1))
-    number = header_line + 1
+    key_place, value_place = (places.get(name) for name in sheet.layout.continued_by or ("", ""))
+    number, last_key = header_line + 1, None
     try:
         for row in reader:
             has_time = len(row) > time_place and row[time_place][:1].isdigit()
@@ -232,8 +245,10 @@ def _rows(
                     # A cell that ends in a line break is a quote that ran to the end of the file.
                     is_ended = last_line.endswith("\n") and not row[-1].endswith("\n")
                     row = _fitted(row, width, f"{sheet.path}, line {number}", is_ended=is_ended)
-                sheet.lines.append(number)
-                yield pick(row)
+                if key_place is None or value_place is None or row[value_place] or row[key_place] != last_key:
+                    last_key = None if key_place is None else row[key_place]
+                    sheet.lines.append(number)
+                    yield pick(row)
             number = header_line + reader.line_num + 1
     except csv.Error:
         raise UsageError(

@@ -74,7 +74,7 @@ class Circumstances:
             if candidates and self._lookalikes.has_telling_value(purchase):
                 candidates = [index for index in candidates if bases_of(purchase, self._orders[index])]
             if len(candidates) == 1:
-                self._events[candidates[0]].append(purchase)
+                self._events[candidates[0]] += (purchase,)
             else:
                 others.append(purchase)
         return others
@@ -116,7 +116,7 @@ class Circumstances:
         """Take from their orders the misfits that have another order's time and value: the ID was the last buyer's."""
         released = [(index, event) for index, event in misfits if self._open_orders(event, AT_ONCE, AT_ONCE)]
         for index, event in released:
-            self._events[index] = [other for other in self._events[index] if other is not event]
+            self._events[index] = tuple(other for other in self._events[index] if other is not event)
         return [event for _, event in released]
 
     def _join_repeats(self, purchases: Sequence[Purchase], reload: timedelta) -> list[Stray]:
@@ -136,7 +136,7 @@ class Circumstances:
             loose = [event for event in group if id(event) not in related]
             if owners := [related[id(event)] for event in group if id(event) in related]:
                 for event in loose:
-                    self._events[_nearest(owners, event.at)].append(event)
+                    self._events[_nearest(owners, event.at)] += (event,)
             else:
                 strays.append(loose)
         return strays
@@ -173,7 +173,7 @@ class Circumstances:
     def _give(self, claims: dict[int, list[Stray]]) -> None:
         given: set[int] = set()
         for index, strays in claims.items():
-            self._events[index] += (event for stray in strays for event in stray)
+            self._events[index] += tuple(event for stray in strays for event in stray)
             given.update(map(id, strays))
         self.strays = [stray for stray in self.strays if id(stray) not in given]
 
@@ -197,7 +197,7 @@ class Circumstances:
         beside = between(self._paired_by_value[first.value], since, first.at + SAME_MOMENT)
         twins = [(event, self._owners[id(event)]) for event in beside if not (event.client_id and first.client_id)]
         if twins:
-            self._events[_nearest(twins, first.at)] += stray
+            self._events[_nearest(twins, first.at)] += tuple(stray)
         return bool(twins)
 
 

@@ -184,14 +184,14 @@ def _far_doubts(pairing: Pairing, circumstances: Circumstances) -> list[tuple[Pu
 
 def _judged(
     order: Order,
-    events: list[Purchase],
+    events: tuple[Purchase, ...],
     had_id: bool,
     objection: OrderReason | None,
     doubt: Callable[[Order], OrderReason | None],
 ) -> Match:
-    events.sort(key=time_of)
-    bought = tuple(event for event in events if not event.is_refund)
-    refunds = tuple(event for event in events if event.is_refund) if len(bought) < len(events) else ()
+    events = tuple(sorted(events, key=time_of)) if len(events) > 1 else events
+    refunds = tuple(event for event in events if event.is_refund)
+    bought = tuple(event for event in events if not event.is_refund) if refunds else events
     reason: OrderReason | None
     is_by_id = had_id and _is_tagged(bought)
     if objection in EXCLUDED_EVEN_IN_GA4 or (objection not in (None, OrderReason.UNKNOWN_KIND) and not bought):

@@ -17,7 +17,7 @@ class Pairing:
     def __init__(self, orders: Sequence[Order], purchases: Sequence[Purchase]) -> None:
         self.orders = orders
         # Each order's purchases and refunds.
-        self.events: list[list[Purchase]] = [[] for _ in orders]
+        self.events: list[tuple[Purchase, ...]] = [()] * len(orders)
         # Purchases, with the orders that their ID spells but that they may not belong to.
         self.contested: list[tuple[Purchase, list[int]]] = []
         self.unmatched = [each for each in purchases if not (each.transaction_ids or each.is_refund)]
@@ -50,7 +50,7 @@ class Pairing:
             elif len(candidates) > 1 or _shares_only_the_number(purchase, self.orders[candidates[0]]):
                 ambiguous.append((purchase, candidates))
             else:
-                self.events[candidates[0]].append(purchase)
+                self.events[candidates[0]] += (purchase,)
         return ambiguous
 
     def _leave(self, purchase: Purchase) -> None:
@@ -79,7 +79,7 @@ class Pairing:
             own += [group for group in groups if abs(group[0].at - nearest[0].at) <= SAME_MOMENT]
         kept = {id(event) for group in own for event in group}
         released = {id(event): event for event in tagged if id(event) not in kept}
-        self.events[index] = [event for event in events if id(event) not in released]
+        self.events[index] = tuple(event for event in events if id(event) not in released)
         self.unmatched += released.values()
 
     def _settle(self, purchase: Purchase, candidates: list[int]) -> None:
@@ -95,7 +95,7 @@ class Pairing:
         for passes in tests:
             candidates = [index for index in candidates if passes(self.orders[index])] or candidates
         if len(candidates) == 1 and not self._is_plainly_another(purchase, candidates[0]):
-            self.events[candidates[0]].append(purchase)
+            self.events[candidates[0]] += (purchase,)
         else:
             self.contested.append((purchase, candidates))
             self._leave(purchase)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 from gapwatch.core.lazy import lazy
 from gapwatch.orders.matching.identity import IdFormat, formats_of
+from gapwatch.orders.matching.timing import time_of
 from gapwatch.orders.matching.value import BASES, ValueBasis, bases_if_rescaled, bases_of, is_comparable
 from gapwatch.orders.order import Order, Purchase
 
@@ -22,14 +23,28 @@ SAMPLE_SIZE = 2000
 IN_CENTS = Decimal(100)
 
 
+class Examples:
+    """Purchases with their orders, in the order of the purchases' times. Two lists are far smaller than many pairs."""
+
+    def __init__(self, examples: Iterable[Example]) -> None:
+        ordered = sorted(examples, key=lambda example: example[0].at)
+        self.purchases = [purchase for purchase, _ in ordered]
+        self.orders = [order for _, order in ordered]
+
+    def __len__(self) -> int:
+        return len(self.purchases)
+
+    def __iter__(self) -> Iterator[Example]:
+        return zip(self.purchases, self.orders, strict=True)
+
+
 class Convention(Generic[T]):
     """One choice that the tag makes, and may change. Each example votes for all the choices that explain it."""
 
-    def __init__(self, choices: Iterable[T], examples: Sequence[Example], explain: Callable[[Purchase, Order], set[T]]):
-        """Learn from the `examples`, which are in the order of their purchases' times."""
-        self._examples = examples
+    def __init__(self, choices: Iterable[T], examples: Examples, explain: Callable[[Purchase, Order], set[T]]):
+        self._purchases = examples.purchases
         self._neighbours = min(NEIGHBOURS, len(examples))
-        self._votes = cache(lambda index: frozenset(explain(*examples[index])))
+        self._votes = cache(lambda index: frozenset(explain(examples.purchases[index], examples.orders[index])))
         self._winner = cache(self._elect)
         sample = [self._votes(index) for index in range(0, len(examples), len(examples) // SAMPLE_SIZE + 1)]
         votes = Counter(choice for fitting in sample for choice in fitting)
@@ -38,14 +53,14 @@ class Convention(Generic[T]):
 
     def at(self, moment: datetime) -> T | None:
         """The choice of the purchases nearest in time. None when there is nothing to learn from."""
-        after = bisect_left(self._examples, moment, key=lambda example: example[0].at)
-        first, last = max(after - self._neighbours, 0), min(after, len(self._examples) - self._neighbours)
+        after = bisect_left(self._purchases, moment, key=time_of)
+        first, last = max(after - self._neighbours, 0), min(after, len(self._purchases) - self._neighbours)
         while first < last and moment - self._time(first) > self._time(first + self._neighbours) - moment:
             first += 1
         return self._winner(*map(self._votes, range(first, first + self._neighbours)))
 
     def _time(self, index: int) -> datetime:
-        return self._examples[index][0].at
+        return self._purchases[index].at
 
     def _elect(self, *ballots: frozenset[T]) -> T | None:
         votes = Counter(choice for fitting in ballots for choice in fitting)
@@ -57,11 +72,8 @@ class TagConventions:
 
     def __init__(self, examples: Iterable[Example]) -> None:
         """Learn from the examples. Filled purchases and refunds are left out: they are not the tag's."""
-        self._taught = taught = sorted(
-            (example for example in examples if not (example[0].is_filled or example[0].is_refund)),
-            key=lambda example: example[0].at,
-        )
-        valued = [example for example in taught if is_comparable(*example)]
+        self._taught = taught = Examples(each for each in examples if not (each[0].is_filled or each[0].is_refund))
+        valued = Examples(example for example in taught if is_comparable(*example))
         self.id_format: Convention[IdFormat] = Convention(
             IdFormat, taught, lambda purchase, order: formats_of(purchase.transaction_ids, order)
         )

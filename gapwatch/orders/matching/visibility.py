@@ -10,9 +10,8 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
 from gapwatch.orders.matching.status import OrderReason
@@ -43,6 +42,8 @@ FEWEST_TO_COMPARE_WITH = 5
 
 # An order, and whether the shop's own tag sent it.
 Example = tuple[Order, bool]
+# When the orders that the tag missed were placed, and when those that it sent were.
+Times = tuple[list[datetime], list[datetime]]
 
 
 class Kind(NamedTuple):
@@ -123,15 +124,19 @@ class Visibility:
         self._known = known
         # By the kind's key. None stands for a kind that the tag sees.
         self._learned: dict[str, OrderReason | None] = {}
-        plain: list[Example] = []
+        # A large shop's orders are nearly all plain, so only their times are kept.
+        plain: Times = ([], [])
         others: list[Example] = []
-        for example in examples:
-            order = example[0]
-            if not (order.is_test or order.is_cancelled or order.consent.withholds_ids):
-                (others if channel_kind(order) or payment_kind(order) else plain).append(example)
+        for order, is_tagged in examples:
+            if order.is_test or order.is_cancelled or order.consent.withholds_ids:
+                continue
+            if channel_kind(order) or payment_kind(order):
+                others.append((order, is_tagged))
+            else:
+                plain[is_tagged].append(order.created_at)
         if others:
             others.sort(key=_placed)
-            rate_at = _local_rates(_reference(plain, others))
+            rate_at = _local_rates(*_reference(plain, others))
             # An unpaid order may be missing for that alone, and an unseen channel's whatever its payment.
             self._learn(channel_kind, [each for each in others if each[1] or not payment_kind(each[0])], rate_at)
             self._learn(payment_kind, [each for each in others if not self.of_channel(each[0])], rate_at)
@@ -194,8 +199,8 @@ def _placed(example: Example) -> datetime:
     return example[0].created_at
 
 
-def _reference(plain: list[Example], others: Sequence[Example]) -> list[Example]:
-    """The orders that show when the tag was working, oldest first.
+def _reference(plain: Times, others: Sequence[Example]) -> Times:
+    """The orders that show when the tag was working.
 
     They are the paid ones from the shop's own checkout, unless nearly all that GA4 has are of another kind.
     """
@@ -203,22 +208,29 @@ def _reference(plain: list[Example], others: Sequence[Example]) -> list[Example]
     def kinds(order: Order) -> tuple[Kind | None, Kind | None]:
         return channel_kind(order), payment_kind(order)
 
-    tagged_plain = sum(is_tagged for _, is_tagged in plain)
     tagged = Counter(kinds(order) for order, is_tagged in others if is_tagged)
     for main, count in tagged.most_common(1):
-        if tagged_plain < min(count, FEWEST_TO_COMPARE_WITH):
-            return [example for example in others if kinds(example[0]) == main]
-    return sorted(plain, key=_placed)
+        if len(plain[True]) < min(count, FEWEST_TO_COMPARE_WITH):
+            plain = ([], [])
+            for order, is_tagged in (example for example in others if kinds(example[0]) == main):
+                plain[is_tagged].append(order.created_at)
+    return plain
 
 
-def _local_rates(reference: Sequence[Example]) -> Callable[[datetime], float]:
-    """A function that gives the reference's tracking rate just before a moment or just after, whichever is lower."""
-    tagged = [0, *accumulate(is_tagged for _, is_tagged in reference)]
+def _local_rates(missed: list[datetime], sent: list[datetime]) -> Callable[[datetime], float]:
+    """A function that gives the tracking rate just before a moment or just after, whichever is lower."""
+    missed.sort()
+    sent.sort()
 
     def rate_at(moment: datetime) -> float:
-        place = bisect_left(reference, moment, key=_placed)
-        sides = ((max(place - NEIGHBOURS, 0), place), (place, min(place + NEIGHBOURS, len(reference))))
-        return min(((tagged[end] - tagged[start]) / (end - start) for start, end in sides if start < end), default=0)
+        before: list[tuple[timedelta, bool]] = []
+        after: list[tuple[timedelta, bool]] = []
+        for is_tagged, times in ((False, missed), (True, sent)):
+            place = bisect_left(times, moment)
+            before += [(moment - at, is_tagged) for at in times[max(place - NEIGHBOURS, 0) : place]]
+            after += [(at - moment, is_tagged) for at in times[place : place + NEIGHBOURS]]
+        sides = (sorted(side)[:NEIGHBOURS] for side in (before, after) if side)
+        return min((sum(is_tagged for _, is_tagged in side) / len(side) for side in sides), default=0)
 
     return rate_at
 
