@@ -45,6 +45,8 @@ properties:
         client_secret: ${SHOPIFY_CLIENT_SECRET}
         # token: ${SHOPIFY_TOKEN}
       attributes: {client_id: my_client_id, session_id: my_session_id}
+      tracked: [renewal]  # overrules what is learned from GA4
+      untracked: [Bank Deposit]
     sgtm:
       project: acme-project
       service: server-side-tagging
@@ -90,12 +92,15 @@ properties:
         created_at: placed_at
         cancelled_at: cancelled_at
         test: is_test
+        status: financial_status
+        payment_method: gateway
         channel: source_name
         currency: currency
         total: total
         subtotal: subtotal
         tax: tax
         shipping: shipping
+        refunded: total_refunded
         country: billing_country
         client_id: ga_client_id
         session_id: ga_session_id
@@ -105,7 +110,10 @@ properties:
   - name: local-files
     path: exports/local-files
     property_id: "333333333"
-    orders: {csv: orders_export.csv}
+    orders:
+      csv: orders_export.csv  # Shopify's, WooCommerce's, Magento's or Stripe's; any other needs columns
+      currency: EUR
+      timezone: Europe/Berlin
     sgtm: {file: outage_events.json}
     recover: {path: recovered}
     realtime: {folder: reporting}

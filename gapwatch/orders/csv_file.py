@@ -69,9 +69,11 @@ class OrdersFile:
         self._sheet, self._format = sheet, csv_format
         self._settings, self._request = settings, request
         self._name_heading = self._heading("name") or "name"
-        if not all(names := self._texts("name")):
-            filled = [name or order_id for name, order_id in zip(names, self._texts("id"), strict=True)]
-            sheet.columns[self._name_heading] = filled
+        names = self._texts("name")
+        if not (csv_format.is_shopify and all(names)):
+            # A bare number is one that a spreadsheet may have written as 1001.0.
+            pairs = zip(names, self._texts("id"), strict=True)
+            sheet.columns[self._name_heading] = [_id(name) or name or order_id for name, order_id in pairs]
 
     @property
     def _names(self) -> list[str]:
@@ -178,7 +180,7 @@ class OrdersFile:
         if self._heading("currency"):
             cells = self._texts("currency")
             for cell in dict.fromkeys(cells):
-                if not (len(cell) == 3 and cell.isalpha()):
+                if not (len(cell) == 3 and cell.isascii() and cell.isalpha()):
                     raise self._refusal(cells.index(cell), "currency", "is not a currency's code")
             return list(map(cache(str.upper), cells))
         named = list(map(currency_in, self._texts("priced" if self._heading("priced") else "total")))

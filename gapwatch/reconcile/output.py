@@ -159,7 +159,7 @@ def _notes(result: Reconciliation, explanation: Explanation, traffic: "LoggedTra
     if rate is not None and usual is not None and not result.error:
         yield f"The tag tracked {rate:.0%} of these orders, against a usual {usual:.0%} in the days around."
         if (beyond := round(missing - (1 - usual) * len(judged(result.matches)))) > 0:
-            yield f"That is about {counted(beyond, 'order')} more than everyday ad blocking would explain."
+            yield f"That is about {counted(beyond, 'order')} more than everyday losses would explain."
     elif rate is not None and not result.error:
         yield f"The tag tracked {rate:.0%} of these orders. The days around are needed to tell what is usual."
     yield from map(wording.cause_text, explanation.losses.causes)

@@ -1,6 +1,7 @@
 """`reconcile`'s page for a client: the bridge as a waterfall, and the tracking rate by day."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
@@ -14,7 +15,8 @@ from gapwatch.core.text import local_time, money
 from gapwatch.core.time import DAY, Window, midnight
 from gapwatch.orders.matching.totals import judged, tracking_rate
 from gapwatch.reconcile import wording
-from gapwatch.reconcile.bridge import CurrencyBridge
+from gapwatch.reconcile.bridge import CurrencyBridge, Line
+from gapwatch.reconcile.causes import Cause
 from gapwatch.reconcile.explanation import Explanation
 from gapwatch.reconcile.run import Reconciliation
 
@@ -46,7 +48,7 @@ def page(result: Reconciliation, explanation: Explanation, now: datetime) -> str
         headline=headline[0].upper() + headline[1:],
         faults=[wording.fault_warning(each, zone).text for each in explanation.faults],
         currencies=currencies,
-        waterfalls={currency: _steps(figures) for currency, figures in currencies.items()},
+        waterfalls={currency: _steps(figures, losses.causes) for currency, figures in currencies.items()},
         rate=None if result.error else tracking_rate(result.matches),
         chart=None if result.error else _rates_chart(result),
         findings=[
@@ -66,7 +68,7 @@ def _period(window: Window, zone: tzinfo) -> str:
     return " to ".join(f"{day.day} {day:%B %Y}" for day in dict.fromkeys((first, last)))
 
 
-def _steps(figures: CurrencyBridge) -> list[Step]:
+def _steps(figures: CurrencyBridge, causes: Sequence[Cause]) -> list[Step]:
     levels = list(accumulate(figures.lines.values(), initial=figures.shop))
     low, high = min(Decimal(), *levels), max(Decimal(), *levels)
 
@@ -80,7 +82,10 @@ def _steps(figures: CurrencyBridge) -> list[Step]:
     steps = [total("The shop's orders", "Their totals, with tax and shipping, before refunds.", figures.shop)]
     for (line, amount), level in zip(figures.lines.items(), levels, strict=False):
         signed, kind = f"{amount:+,.2f}".replace("-", "−"), "down" if amount < 0 else "up"
-        steps.append(Step(*wording.LINES[line], signed, figures.counts[line], kind, *place(level, level + amount)))
+        label, meaning = wording.LINES[line]
+        if line is Line.CAUSE:
+            meaning = " ".join(wording.cause_text(cause) for cause in causes if cause.dimension != "day")
+        steps.append(Step(label, meaning, signed, figures.counts[line], kind, *place(level, level + amount)))
     return [*steps, total("GA4's purchases", "Their values in GA4's export, before refunds.", figures.ga4)]
 
 

@@ -1,5 +1,7 @@
 """Orders from WooCommerce, Magento, Stripe, and a file with headings of its own."""
 
+import re
+
 import pytest
 
 from tests.fakes.events import purchase
@@ -54,6 +56,7 @@ FILES = {
     "Magento": (MAGENTO, {}, "{:09}"),
     "Magento, with a tag that drops the zeros": (MAGENTO, {}, "{}"),
     "Stripe": (STRIPE, {}, "{}"),
+    "Stripe, with numbers saved as 101.0": (re.sub(r",(10\d)\n", r",\1.0\n", STRIPE), {}, "{}"),
     "headings of its own": (OWN, {"columns": COLUMNS}, "{}"),
 }
 
