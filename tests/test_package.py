@@ -66,6 +66,8 @@ def test_only_the_command_line_and_the_states_own_upkeep_read_the_clock():
     calls = nodes(ast.Attribute)
     readers = {path for path, node in calls if ast.unparse(node) in ("datetime.now", "date.today", "time.time")}
     assert {path for path in readers if not path.startswith(("gapwatch/cli/", "gapwatch/state/"))} == {
+        # A claim on a table runs out by the real clock.
+        "gapwatch/warehouse/bigquery/claim.py",
         # A token expires by the real clock.
-        "gapwatch/orders/shopify/client.py"
+        "gapwatch/orders/shopify/client.py",
     }

@@ -19,7 +19,7 @@ from gapwatch.reconcile.run import Reconciliation
 ZERO = Decimal("0.00")
 
 
-class Line(StrEnum):
+class BridgeLine(StrEnum):
     """A reason for GA4's revenue to differ from the shop's, in the order in which they are shown."""
 
     UNSEEN = "no_tag_could_see"
@@ -44,7 +44,7 @@ class Entry(NamedTuple):
     """An order, a purchase, or an order with its purchase. Its line explains `ga4` less `shop`."""
 
     # None when the two agree.
-    line: Line | None
+    line: BridgeLine | None
     currency: str
     match: Match | None
     purchase: Purchase | None = None
@@ -66,9 +66,9 @@ class CurrencyBridge:
 
     shop: Decimal = ZERO
     ga4: Decimal = ZERO
-    lines: dict[Line, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
+    lines: dict[BridgeLine, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     # How many entries each line has.
-    counts: Counter[Line] = field(default_factory=Counter)
+    counts: Counter[BridgeLine] = field(default_factory=Counter)
     # Neither side is net of these: what the shop has refunded on the window's orders, and GA4's refund events in it.
     refunded_by_shop: Decimal = ZERO
     refunded_in_ga4: Decimal = ZERO
@@ -76,9 +76,9 @@ class CurrencyBridge:
     def round(self) -> None:
         """Round as far as the shop does, since GA4's values may have more decimals, and keep the sum exact."""
         self.ga4, self.refunded_in_ga4 = self.ga4.quantize(self.shop), self.refunded_in_ga4.quantize(self.shop)
-        self.lines = {line: self.lines[line].quantize(self.shop) + ZERO for line in Line if line in self.lines}
+        self.lines = {line: self.lines[line].quantize(self.shop) + ZERO for line in BridgeLine if line in self.lines}
         if rest := self.ga4 - self.shop - sum(self.lines.values()):
-            self.lines[Line.ROUNDING] = rest
+            self.lines[BridgeLine.ROUNDING] = rest
 
 
 @dataclass(frozen=True)
@@ -121,11 +121,11 @@ class Bridge:
             if is_own:
                 yield (entry := self._order_entry(each, inside[0] if inside else None))
                 if entry.purchase:
-                    apart += (self._purchase_entry(Line.DUPLICATES, event, each) for event in inside[1:])
+                    apart += (self._purchase_entry(BridgeLine.DUPLICATES, event, each) for event in inside[1:])
                     continue
             for event in inside:
                 is_first = event is (inside if is_own else each.purchases)[0]
-                line = _line_apart(each, is_own) if is_first else Line.DUPLICATES
+                line = _line_apart(each, is_own) if is_first else BridgeLine.DUPLICATES
                 apart.append(self._purchase_entry(line, event, each))
         yield from sorted(
             [*apart, *self._stray_entries()], key=lambda entry: entry.purchase.at if entry.purchase else 0
@@ -134,32 +134,35 @@ class Bridge:
     def _order_entry(self, each: Match, purchase: Purchase | None) -> Entry:
         order, currency = each.order, each.order.amounts.currency
         if order.is_test or order.is_cancelled:
-            return Entry(Line.CANCELLED, currency, each)
+            return Entry(BridgeLine.CANCELLED, currency, each)
         if purchase is None:
-            return Entry(Line.OTHER_PERIOD if each.purchases else self._why_absent(each), currency, each)
+            return Entry(BridgeLine.OTHER_PERIOD if each.purchases else self._why_absent(each), currency, each)
         if purchase.currency not in (None, currency):
-            return Entry(Line.OTHER_CURRENCY, currency, each)
+            return Entry(BridgeLine.OTHER_CURRENCY, currency, each)
         if (purchase.value or ZERO) == order.amounts.total:
             return Entry(None, currency, each, purchase)
         is_other = not purchase.value or is_other_value(purchase, order)
         is_a_cent_off = abs((purchase.value or ZERO) - order.amounts.total) <= TOLERANCE
         return Entry(
-            Line.DIFFERENT_VALUES if is_other or is_a_cent_off else Line.TAX_AND_SHIPPING, currency, each, purchase
+            BridgeLine.DIFFERENT_VALUES if is_other or is_a_cent_off else BridgeLine.TAX_AND_SHIPPING,
+            currency,
+            each,
+            purchase,
         )
 
-    def _why_absent(self, each: Match) -> Line:
+    def _why_absent(self, each: Match) -> BridgeLine:
         if each.status is OrderStatus.EXCLUDED:
-            return Line.UNPAID if each.reason is OrderReason.UNPAID else Line.UNSEEN
+            return BridgeLine.UNPAID if each.reason is OrderReason.UNPAID else BridgeLine.UNSEEN
         if each.status is OrderStatus.PENDING:
-            return Line.UNDECIDED
+            return BridgeLine.UNDECIDED
         if each.order.consent is Consent.DENIED:
-            return Line.DECLINED
+            return BridgeLine.DECLINED
         cause = self.losses.cause_of(each.order)
         if self.losses.is_in_outage(each.order) or (cause and cause.dimension == "day"):
-            return Line.OUTAGES
-        return Line.CAUSE if cause else Line.BLOCKING
+            return BridgeLine.OUTAGES
+        return BridgeLine.CAUSE if cause else BridgeLine.BLOCKING
 
-    def _purchase_entry(self, line: Line, event: Purchase, each: Match | None = None) -> Entry:
+    def _purchase_entry(self, line: BridgeLine, event: Purchase, each: Match | None = None) -> Entry:
         currency = event.currency or (each.order.amounts.currency if each else self._usual_currency)
         return Entry(line, currency, each, event, is_order=False)
 
@@ -171,7 +174,7 @@ class Bridge:
             for event in stray:
                 if event.at in self.result.window:
                     is_first = event is stray[0] and id(event) not in repeats
-                    yield self._purchase_entry(Line.NO_ORDER if is_first else Line.DUPLICATES, event)
+                    yield self._purchase_entry(BridgeLine.NO_ORDER if is_first else BridgeLine.DUPLICATES, event)
 
     @lazy
     def _usual_currency(self) -> str:
@@ -180,8 +183,8 @@ class Bridge:
         return counts.most_common(1)[0][0] if counts else NO_CURRENCY
 
 
-def _line_apart(each: Match, is_own: bool) -> Line:
+def _line_apart(each: Match, is_own: bool) -> BridgeLine:
     """The line of an order's purchase that cannot be set against the order's total."""
     if each.order.is_test or each.order.is_cancelled:
-        return Line.CANCELLED_IN_GA4
-    return Line.OTHER_CURRENCY if is_own else Line.OTHER_PERIOD
+        return BridgeLine.CANCELLED_IN_GA4
+    return BridgeLine.OTHER_CURRENCY if is_own else BridgeLine.OTHER_PERIOD

@@ -15,7 +15,7 @@ from gapwatch.core.text import local_time, money
 from gapwatch.core.time import DAY, Window, midnight
 from gapwatch.orders.matching.totals import judged, tracking_rate
 from gapwatch.reconcile import wording
-from gapwatch.reconcile.bridge import CurrencyBridge, Line
+from gapwatch.reconcile.bridge import BridgeLine, CurrencyBridge
 from gapwatch.reconcile.causes import Cause
 from gapwatch.reconcile.explanation import Explanation
 from gapwatch.reconcile.run import Reconciliation
@@ -24,7 +24,7 @@ OUTAGES_LISTED = 10
 
 
 @dataclass(frozen=True)
-class Step:
+class WaterfallBar:
     """One bar of the waterfall, with its place across the page in percent."""
 
     label: str
@@ -68,7 +68,7 @@ def _period(window: Window, zone: tzinfo) -> str:
     return " to ".join(f"{day.day} {day:%B %Y}" for day in dict.fromkeys((first, last)))
 
 
-def _steps(figures: CurrencyBridge, causes: Sequence[Cause]) -> list[Step]:
+def _steps(figures: CurrencyBridge, causes: Sequence[Cause]) -> list[WaterfallBar]:
     levels = list(accumulate(figures.lines.values(), initial=figures.shop))
     low, high = min(Decimal(), *levels), max(Decimal(), *levels)
 
@@ -76,16 +76,16 @@ def _steps(figures: CurrencyBridge, causes: Sequence[Cause]) -> list[Step]:
         scale = 100 / float(high - low or 1)
         return float(min(start, end) - low) * scale, float(abs(end - start)) * scale
 
-    def total(label: str, meaning: str, amount: Decimal) -> Step:
-        return Step(label, meaning, money(amount, None), 0, "total", *place(Decimal(), amount))
+    def total(label: str, meaning: str, amount: Decimal) -> WaterfallBar:
+        return WaterfallBar(label, meaning, money(amount, None), 0, "total", *place(Decimal(), amount))
 
     steps = [total("The shop's orders", "Their totals, with tax and shipping, before refunds.", figures.shop)]
     for (line, amount), level in zip(figures.lines.items(), levels, strict=False):
         signed, kind = f"{amount:+,.2f}".replace("-", "−"), "down" if amount < 0 else "up"
         label, meaning = wording.LINES[line]
-        if line is Line.CAUSE:
+        if line is BridgeLine.CAUSE:
             meaning = " ".join(wording.cause_text(cause) for cause in causes if cause.dimension != "day")
-        steps.append(Step(label, meaning, signed, figures.counts[line], kind, *place(level, level + amount)))
+        steps.append(WaterfallBar(label, meaning, signed, figures.counts[line], kind, *place(level, level + amount)))
     return [*steps, total("GA4's purchases", "Their values in GA4's export, before refunds.", figures.ga4)]
 
 

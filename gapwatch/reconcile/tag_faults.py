@@ -16,7 +16,7 @@ from gapwatch.orders.order import Purchase
 FEWEST_PURCHASES = 3
 
 
-class Fault(StrEnum):
+class PurchaseFault(StrEnum):
     """What can be wrong with a purchase."""
 
     IDS_MISSING = "ids_missing"
@@ -30,7 +30,7 @@ class Fault(StrEnum):
 class TagFault(NamedTuple):
     """A fault that most purchases have, in the window or in a stretch that reaches into it."""
 
-    fault: Fault
+    fault: PurchaseFault
     # How many of the window's purchases have it, and how many there are.
     purchases: int
     of: int
@@ -49,10 +49,10 @@ def find_tag_faults(matching: Matching, window: Window) -> list[TagFault]:
         starts = [each[0] for each in stretches if seen[each[0]][0] < window.end and window.start <= seen[each[-1]][0]]
         if starts or 2 * count > len(inside):
             found.append(TagFault(fault, count, len(inside), seen[starts[0]][0] if starts and starts[0] else None))
-    return sorted(found, key=lambda each: list(Fault).index(each.fault))
+    return sorted(found, key=lambda each: list(PurchaseFault).index(each.fault))
 
 
-def _purchases(matching: Matching) -> Iterator[tuple[datetime, Sequence[Fault]]]:
+def _purchases(matching: Matching) -> Iterator[tuple[datetime, Sequence[PurchaseFault]]]:
     """The time and the faults of each distinct purchase from the tag."""
     for each in matching.matches:
         if first := next((event for event in each.purchases if not event.is_filled), None):
@@ -62,15 +62,15 @@ def _purchases(matching: Matching) -> Iterator[tuple[datetime, Sequence[Fault]]]
             yield first.at, tuple(_faults(first, None))
 
 
-def _faults(purchase: Purchase, match: Match | None) -> Iterator[Fault]:
+def _faults(purchase: Purchase, match: Match | None) -> Iterator[PurchaseFault]:
     if not purchase.transaction_ids:
-        yield Fault.IDS_MISSING
+        yield PurchaseFault.IDS_MISSING
     elif match and not match.is_matched_by_id:
-        yield Fault.IDS_UNKNOWN
+        yield PurchaseFault.IDS_UNKNOWN
     if not purchase.value:
         if match is None or match.order.amounts.total:
-            yield Fault.VALUES_MISSING
+            yield PurchaseFault.VALUES_MISSING
     elif match and is_other_value(purchase, match.order):
-        scales = {Fault.VALUES_TOO_HIGH: IN_CENTS, Fault.VALUES_TOO_LOW: 1 / IN_CENTS}
+        scales = {PurchaseFault.VALUES_TOO_HIGH: IN_CENTS, PurchaseFault.VALUES_TOO_LOW: 1 / IN_CENTS}
         scaled = (fault for fault, factor in scales.items() if bases_if_rescaled(purchase, match.order, factor))
-        yield next(scaled, Fault.VALUES_DIFFER)
+        yield next(scaled, PurchaseFault.VALUES_DIFFER)

@@ -9,10 +9,10 @@ from gapwatch.core.text import Caveat, counted, day_name, joined, local_time, re
 from gapwatch.core.time import Window
 from gapwatch.orders.matching.status import OrderReason, OrderStatus
 from gapwatch.orders.matching.totals import judged
-from gapwatch.reconcile.bridge import Line
+from gapwatch.reconcile.bridge import BridgeLine
 from gapwatch.reconcile.causes import Cause
 from gapwatch.reconcile.run import Reconciliation
-from gapwatch.reconcile.tag_faults import Fault, TagFault
+from gapwatch.reconcile.tag_faults import PurchaseFault, TagFault
 
 NOT_FINAL = "Not final: a daily table has yet to arrive, and may hold more purchases."
 KINDS_NAMED = 3
@@ -26,32 +26,44 @@ class LineWords(NamedTuple):
 
 
 LINES = {
-    Line.UNSEEN: LineWords("Orders that no tag could see", "Placed away from the site: marketplaces, tills, renewals."),
-    Line.UNPAID: LineWords("Unpaid orders", "The payment is pending or failed, and GA4 does not get such orders."),
-    Line.CANCELLED: LineWords("Cancelled and test orders", "They are among the shop's orders, but are no sales."),
-    Line.DECLINED: LineWords("Declined consent", "The buyer said no to analytics."),
-    Line.BLOCKING: LineWords("Everyday blocking", "Ad blockers, and buyers who left before the thank-you page."),
-    Line.OUTAGES: LineWords("Outages", "Missed while tracking was down."),
-    Line.CAUSE: LineWords("Lost to a named cause", "Missed, and in a group that goes missing more than the rest."),
-    Line.UNDECIDED: LineWords("Not yet decided", "Too recent to judge, or perhaps in GA4 under another ID."),
-    Line.TAX_AND_SHIPPING: LineWords("Tax and shipping", "The shop's totals include them, and GA4's values do not."),
-    Line.DIFFERENT_VALUES: LineWords("Different values", "GA4 has the order, with another value or none."),
-    Line.OTHER_CURRENCY: LineWords("In another currency", "GA4 has the order in the currency that the buyer paid in."),
-    Line.OTHER_PERIOD: LineWords("In another period", "The order and its purchase fall on either side of a date."),
-    Line.DUPLICATES: LineWords("Duplicates", "Sent more than once, as when a thank-you page is opened again."),
-    Line.CANCELLED_IN_GA4: LineWords(
+    BridgeLine.UNSEEN: LineWords(
+        "Orders that no tag could see", "Placed away from the site: marketplaces, tills, renewals."
+    ),
+    BridgeLine.UNPAID: LineWords(
+        "Unpaid orders", "The payment is pending or failed, and GA4 does not get such orders."
+    ),
+    BridgeLine.CANCELLED: LineWords("Cancelled and test orders", "They are among the shop's orders, but are no sales."),
+    BridgeLine.DECLINED: LineWords("Declined consent", "The buyer said no to analytics."),
+    BridgeLine.BLOCKING: LineWords("Everyday blocking", "Ad blockers, and buyers who left before the thank-you page."),
+    BridgeLine.OUTAGES: LineWords("Outages", "Missed while tracking was down."),
+    BridgeLine.CAUSE: LineWords(
+        "Lost to a named cause", "Missed, and in a group that goes missing more than the rest."
+    ),
+    BridgeLine.UNDECIDED: LineWords("Not yet decided", "Too recent to judge, or perhaps in GA4 under another ID."),
+    BridgeLine.TAX_AND_SHIPPING: LineWords(
+        "Tax and shipping", "The shop's totals include them, and GA4's values do not."
+    ),
+    BridgeLine.DIFFERENT_VALUES: LineWords("Different values", "GA4 has the order, with another value or none."),
+    BridgeLine.OTHER_CURRENCY: LineWords(
+        "In another currency", "GA4 has the order in the currency that the buyer paid in."
+    ),
+    BridgeLine.OTHER_PERIOD: LineWords(
+        "In another period", "The order and its purchase fall on either side of a date."
+    ),
+    BridgeLine.DUPLICATES: LineWords("Duplicates", "Sent more than once, as when a thank-you page is opened again."),
+    BridgeLine.CANCELLED_IN_GA4: LineWords(
         "Cancelled orders still in GA4", "Tracked, and then cancelled or marked as tests."
     ),
-    Line.NO_ORDER: LineWords("Purchases with no order", "Tests, another shop's sales, or orders since deleted."),
-    Line.ROUNDING: LineWords("Rounding", "GA4's values have more decimals than the shop's."),
+    BridgeLine.NO_ORDER: LineWords("Purchases with no order", "Tests, another shop's sales, or orders since deleted."),
+    BridgeLine.ROUNDING: LineWords("Rounding", "GA4's values have more decimals than the shop's."),
 }
 FAULTS = {
-    Fault.IDS_MISSING: "sends no transaction IDs",
-    Fault.IDS_UNKNOWN: "sends transaction IDs that are not their orders'",
-    Fault.VALUES_MISSING: "sends no values",
-    Fault.VALUES_TOO_HIGH: "sends values that are 100 times too high, as if in cents",
-    Fault.VALUES_TOO_LOW: "sends values that are 100 times too low",
-    Fault.VALUES_DIFFER: "sends values that are not their orders' amounts",
+    PurchaseFault.IDS_MISSING: "sends no transaction IDs",
+    PurchaseFault.IDS_UNKNOWN: "sends transaction IDs that are not their orders'",
+    PurchaseFault.VALUES_MISSING: "sends no values",
+    PurchaseFault.VALUES_TOO_HIGH: "sends values that are 100 times too high, as if in cents",
+    PurchaseFault.VALUES_TOO_LOW: "sends values that are 100 times too low",
+    PurchaseFault.VALUES_DIFFER: "sends values that are not their orders' amounts",
 }
 DIMENSIONS = {
     "payment_method": "paid by {}",
@@ -81,7 +93,7 @@ def headline(result: Reconciliation) -> str:
 def fault_warning(found: TagFault, zone: tzinfo) -> Caveat:
     opening = f"Since {local_time(found.since, zone)}, the tag" if found.since else "The tag"
     text = f"{opening} {FAULTS[found.fault]}: {found.purchases:,} of this window's {counted(found.of, 'purchase')}."
-    if found.fault in (Fault.IDS_MISSING, Fault.IDS_UNKNOWN):
+    if found.fault in (PurchaseFault.IDS_MISSING, PurchaseFault.IDS_UNKNOWN):
         text += " Those are matched by time and value, where that is plain."
     return Caveat(found.fault, text)
 

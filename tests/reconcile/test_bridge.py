@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from gapwatch.reconcile.bridge import Line
+from gapwatch.reconcile.bridge import BridgeLine
 from gapwatch.reconcile.wording import LINES
 from tests.fakes.browser import chromium
 from tests.fakes.events import event, purchase
@@ -85,7 +85,7 @@ def test_the_bridge_adds_up_to_the_cent_in_each_currency(every_line, reconcile):
 
 def test_every_line_is_worded_and_documented(pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "reconcile.md").read_text()
-    assert [line for line in Line if line not in LINES or f"`{line}`" not in manual] == []
+    assert [line for line in BridgeLine if line not in LINES or f"`{line}`" not in manual] == []
 
 
 def test_the_page_shows_the_bridge_and_the_days_and_fits_a_phone(every_line, gapwatch, configure, tmp_path):
