@@ -30,8 +30,9 @@ def warnings_of(gathered: Gathered, merged: MergeResult, rows: Sequence[Transact
         yield Caveat("tag_unknown", UNLEARNED)
     if undecided := sum(merged.left_out[reason] for reason in UNDECIDED):
         text = f"It could not be decided whether GA4 lost {counted(undecided, 'sale')}, so no row was added for those."
-        notes = kind_notes(gathered.reconciliation) if gathered.reconciliation else ()
-        yield Caveat("undecided", " ".join((text, *notes)))
+        yield Caveat("undecided", text)
+    if notes := " ".join(kind_notes(gathered.reconciliation) if gathered.reconciliation else ()):
+        yield Caveat("kinds_left_out", notes)
     if merged.revalued:
         text = (
             f"The tag's value for {counted(merged.revalued, 'purchase')} is lacking or far off, so the order's is used."

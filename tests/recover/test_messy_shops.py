@@ -82,6 +82,15 @@ def test_buyers_who_share_an_id_all_count_and_so_does_an_earlier_shop(shop, brok
     assert shop.in_view("value", "purchase_date < '2026-08-01'") == [(7,), (8,), (9,)]
 
 
+def test_a_hit_and_its_purchase_are_one_under_a_stuck_id_and_a_servers_own_client_id(shop):
+    for number in (1, 2, 3):
+        shop.order(1000 + number, 10 * number, 10 * number, f"{number}.1")
+        shop.logged(1001, 10 * number, 10 * number, f"{number}.1")
+    shop.tracked(1001, 10, 10, client="server.1")
+    shop.recover()
+    assert shop.united() == [10, 20, 30]
+
+
 def test_one_column_can_be_summed_across_currencies_and_rows_name_their_order(shop):
     del shop.events[1:], shop.admin.orders[:]
 

@@ -250,4 +250,5 @@ def _verdict(kind: Kind, evidence: Sequence[float]) -> OrderReason | None:
         return None
     if kind.guess:
         return OrderReason.UNKNOWN_KIND if total > 0 else kind.guess
-    return OrderReason.UNTRACKED_KIND if total <= CLEARLY_UNSEEN else OrderReason.UNKNOWN_KIND
+    is_rare = evidence.count(WEIGHT_OF_TRACKED) <= STRAY_SHARE * len(evidence)
+    return OrderReason.UNTRACKED_KIND if is_rare and total <= CLEARLY_UNSEEN else OrderReason.UNKNOWN_KIND

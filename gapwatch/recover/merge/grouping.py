@@ -1,7 +1,7 @@
 """Which sightings, from any source and any earlier run, are of one and the same transaction."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 from typing import cast
 
@@ -9,7 +9,7 @@ from gapwatch.core.time import DAY
 from gapwatch.orders.matching.identity import bare, formats_of
 from gapwatch.orders.matching.match import Matching, match
 from gapwatch.orders.matching.repeats import group_repeats
-from gapwatch.orders.matching.timing import NEAR, SAME_MOMENT
+from gapwatch.orders.matching.timing import NEAR, SAME_MOMENT, between, time_of
 from gapwatch.orders.matching.value import cents_around
 from gapwatch.orders.order import Order
 from gapwatch.recover.merge.group import TransactionGroup
@@ -36,7 +36,8 @@ def group(
         placed.update(map(id, found.purchases))
     loose = [sighting for sighting in (*stored, *fresh) if not sighting.order and id(sighting) not in placed]
     groups += [TransactionGroup(sightings=sightings) for sightings in group_repeats(loose)]
-    groups = _joined(groups, [*_still_own(groups, list(_seen_before(stored, fresh))), *_forwarded(loose)])
+    forwarded = _forwarded([sighting for sighting in (*stored, *fresh) if not sighting.order], placed)
+    groups = _joined(groups, [*_still_own(groups, list(_seen_before(stored, fresh))), *forwarded])
     return _joined(groups, list(_awaited(groups))), matching
 
 
@@ -123,16 +124,25 @@ def _are_told_apart(row: Transaction, sighting: Transaction) -> bool:
     return len(buyers) == 2 or bool(row.transaction_ids and sighting.transaction_ids and not row.order)
 
 
-def _forwarded(loose: Sequence[Transaction]) -> Iterator[Link]:
-    """Each hit with the export's purchase of the same ID and moment. A server may change its client and its value."""
+def _forwarded(sightings: Sequence[Transaction], placed: Set[int]) -> Iterator[Link]:
+    """Each hit with the export's purchase of the same ID and moment. A server may change its client and its value.
+
+    Where one of the two has an order already, the values must agree: a stuck ID is on other buyers' purchases too.
+    """
+    hits = [sighting for sighting in sightings if sighting.source is Source.SGTM]
     exported: dict[str, list[Transaction]] = defaultdict(list)
-    for sighting in loose:
+    for sighting in sorted(sightings, key=time_of) if hits else ():
         for text in sighting.transaction_ids if sighting.source is Source.EXPORT else ():
             exported[bare(text)].append(sighting)
-    for hit in (sighting for sighting in loose if sighting.source is Source.SGTM):
-        twins = [one for text in hit.transaction_ids for one in exported.get(bare(text), ())]
-        if twins and abs((twin := min(twins, key=lambda one: abs(one.at - hit.at))).at - hit.at) <= SAME_MOMENT:
-            yield hit, twin
+    for hit in hits:
+        twins = [
+            cast(Transaction, one)
+            for text in hit.transaction_ids
+            for one in between(exported.get(bare(text), ()), hit.at - SAME_MOMENT, hit.at + SAME_MOMENT)
+            if one.value == hit.value or placed.isdisjoint((id(hit), id(one)))
+        ]
+        if twins:
+            yield hit, min(twins, key=lambda one: abs(one.at - hit.at))
 
 
 def _awaited(groups: Sequence[TransactionGroup]) -> Iterator[Link]:
