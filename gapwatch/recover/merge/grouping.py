@@ -27,7 +27,11 @@ def group(
 ) -> tuple[list[TransactionGroup], Matching]:
     groups = _by_order(sources.orders or (), stored)
     orders = [each.order for each in groups if each.order]
-    matching = match(orders, [*filter(_takes_part, stored), *fresh], sources.known_kinds, sources.covered)
+    seen_before = list(_seen_before(stored, fresh))
+    # An order's row is no second witness to the event that it was made of.
+    read_again = {id(row) for row, _ in seen_before if row.order}
+    witnesses = [row for row in stored if _takes_part(row) and id(row) not in read_again]
+    matching = match(orders, [*witnesses, *fresh], sources.known_kinds, sources.covered)
     placed: set[int] = set()
     for each, found in zip(groups, matching.matches, strict=True):
         each.order = found.order
@@ -37,7 +41,7 @@ def group(
     loose = [sighting for sighting in (*stored, *fresh) if not sighting.order and id(sighting) not in placed]
     groups += [TransactionGroup(sightings=sightings) for sightings in group_repeats(loose)]
     forwarded = _forwarded([sighting for sighting in (*stored, *fresh) if not sighting.order], placed)
-    groups = _joined(groups, [*_still_own(groups, list(_seen_before(stored, fresh))), *forwarded])
+    groups = _joined(groups, [*_still_own(groups, seen_before), *forwarded])
     return _joined(groups, list(_awaited(groups))), matching
 
 
@@ -107,7 +111,8 @@ def _still_own(groups: Sequence[TransactionGroup], links: Sequence[Link]) -> lis
         id(row): row
         for row, sighting in links
         if (home := homes[id(row)]).is_order_fresh and homes[id(sighting)] is not home
-        if home.order and formats_of(sighting.transaction_ids, home.order) and sighting.at - row.at > NEAR
+        if home.order and formats_of(sighting.transaction_ids, home.order)
+        if homes[id(sighting)].order or sighting.at - row.at > NEAR
     }
     for row in disowned.values():
         emptied = replace(row, is_superseded=True, is_in_sgtm=False, client_id=None, session_id=None, campaign=None)
