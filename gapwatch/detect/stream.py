@@ -18,7 +18,7 @@ from gapwatch.core.time import DAY, Window, floor
 from gapwatch.detect.baseline import WHOLE_DAY
 from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.series_detector import Rules
-from gapwatch.detect.week import Tuning, WeekCounts, WeekDetectors
+from gapwatch.detect.week import Tuning, WeekCounts, WeekDetectors, is_watched
 
 __all__ = ["ENOUGH_HISTORY", "HISTORY", "Stream", "Tuning"]
 
@@ -28,7 +28,7 @@ ENOUGH_HISTORY = WEEK
 
 
 class Stream:
-    """Aligned series: the total first, then events and platforms, then each event on each platform.
+    """Aligned series: the total first, then events and platforms, each event on each platform, and rules' segments.
 
     `until` is the end of what the export has had time to deliver. Nothing after it is judged.
     """
@@ -48,7 +48,7 @@ class Stream:
     @property
     def watched(self) -> list[Subject]:
         """The total, each event and each platform."""
-        return [subject for subject in self.series if not (subject.event and subject.where)]
+        return [subject for subject in self.series if is_watched(subject)]
 
     @property
     def never_seen(self) -> tuple[Subject, ...]:
@@ -56,6 +56,10 @@ class Stream:
 
     def retuned(self, tuning: Tuning) -> "Stream":
         return self if tuning == self.tuning else Stream(list(self.series.values()), self.zone, tuning)
+
+    def forget(self) -> None:
+        """Free what has been worked out."""
+        self._weeks, self._detectors = {}, {}
 
     def drops(self, until: datetime, since: datetime | None = None) -> list[Deviation]:
         """The drops that are open, or with `since`, have been since then.

@@ -1,8 +1,10 @@
 """The detectors that judge one week of a property, each with the weeks before it as history."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from gapwatch.core.time import DAY, HOUR, MINUTE, Window
 from gapwatch.detect.baseline import Baseline
 from gapwatch.detect.batches import regular_batches
 from gapwatch.detect.buckets import Calendar
-from gapwatch.detect.late_apps import LONG_ENOUGH, SubjectDetector
+from gapwatch.detect.late_apps import SubjectDetector
 from gapwatch.detect.level_changes import Falls, LevelChanges
 from gapwatch.detect.series_detector import SeriesDetector
 
@@ -81,16 +83,20 @@ class WeekDetectors:
     @lazy
     def judged(self) -> list[Subject]:
         """The subjects that are searched for drops. Where apps are waited for, the web's come with the total's."""
-        subjects = [subject for subject in self.counts.series if not (subject.event and subject.where)]
+        subjects = [subject for subject in self.counts.series if is_watched(subject)]
         return [subject for subject in subjects if not (subject.platform == WEB and self._wait(TOTAL))]
 
     def rest(self, whole: Subject, parts: Sequence[Subject], window: Window, until: datetime) -> tuple[float, float]:
         """A subject's events in the window, and those due, apart from some events and platforms."""
         detector = self[whole]
-        if detector.web and until - detector.wait - window.start < LONG_ENOUGH:
-            whole = detector.web.series.subject
-        else:
-            window = Window(window.start, min(window.end, until - detector.wait))
+        delivered = max(min(window.end, until - detector.wait), window.start)
+        observed, due = self._rest(whole, parts, Window(window.start, delivered))
+        if not detector.web:
+            return observed, due
+        on_web = self._rest(detector.web.series.subject, parts, Window(delivered, window.end))
+        return observed + on_web[0], due + on_web[1]
+
+    def _rest(self, whole: Subject, parts: Sequence[Subject], window: Window) -> tuple[float, float]:
         if (key := (whole, frozenset(parts))) not in self._rests:
             counts = self._without(whole, parts)
             self._rests[key] = counts, Baseline.of(counts, self.counts.calendar)
@@ -130,11 +136,12 @@ class WeekDetectors:
         wait, on_web = self._wait(subject), Subject.on_platform(WEB, subject.event)
         if subject == TOTAL or (subject == Subject.on_platform(WEB) and self._wait(TOTAL)):
             total = None
-        elif subject.event and subject.where:
+        elif subject.event and subject.platform and Subject(where=subject.where) in self.counts.series:
             total = self[Subject(where=subject.where)].whole
         else:
             total = self[TOTAL].whole
         series, changes = self.counts.series[subject], self.counts.level_changes
+        # A detector that held its owner would keep all their memory until the next collection of cycles.
         whole = SeriesDetector(
             series,
             changes.learned(series, self.moment),
@@ -144,14 +151,18 @@ class WeekDetectors:
             self.counts.is_batch,
             total,
             changes.dealt_with(subject, self.moment),
-            self._is_gradual_and_even if subject == TOTAL else lambda start, moment: False,
+            partial(WeekDetectors._is_gradual_and_even, weakref.proxy(self))
+            if subject == TOTAL
+            else lambda start, moment: False,
         )
         has_web = wait and not subject.where and on_web in self.counts.series
         return SubjectDetector(whole, wait, self[on_web].whole if has_web else None)
 
     def _wait(self, subject: Subject) -> timedelta:
         if subject.where:
-            return self.tuning.waits.get(subject.platform or "", timedelta())
+            values, longest = dict(subject.where[0]), max(self.tuning.waits.values(), default=timedelta())
+            platform = WEB if values.keys() & {"hostname", "browser"} else values.get("platform")
+            return self.tuning.waits.get(platform, timedelta()) if platform else longest
         waits = [timedelta()]
         for platform, wait in self.tuning.waits.items():
             part = self.counts.series.get(Subject.on_platform(platform, subject.event))
@@ -175,7 +186,12 @@ class WeekDetectors:
         )
         if min(before, 1) - after >= MOST_AT_ONCE * (1 - reached):
             return False
-        parts = (share(self[subject].whole, last_day) for subject in self.counts.series)
+        parts = (share(self[subject].whole, last_day) for subject in self.counts.series if not subject.is_in_segment)
         return all(
             reached / ALIKE_WITHIN <= kept <= reached * ALIKE_WITHIN for kept, due in parts if due >= ENOUGH_TO_COMPARE
         )
+
+
+def is_watched(subject: Subject) -> bool:
+    """Whether a series is searched for drops. The others are there to explain them, or for a rule."""
+    return not (subject.is_in_segment or (subject.event and subject.where))

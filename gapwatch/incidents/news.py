@@ -14,6 +14,10 @@ from gapwatch.incidents.incident import Condition, Incident, Told
 # When one part of an incident ends, the others get this long to follow, so that one recovery is one message.
 OTHERS_MAY_FOLLOW = HOUR
 SIDE_EFFECTS_MAY_FOLLOW = 3 * HOUR
+# A side effect that has had this share of expected since its cause ended is over too.
+USUAL_ABOVE = 0.65
+# A loss that is found to take in this many times what was told of it is told again.
+GROWN_ABOVE = 1.5
 
 
 def as_condition(finding: Finding, seen: Observation, *, has_own_message: bool) -> Condition:
@@ -21,6 +25,7 @@ def as_condition(finding: Finding, seen: Observation, *, has_own_message: bool) 
         first_seen_at=seen.at,
         severity=finding.severity,
         counted_until=finding.counted_until or seen.until,
+        size=finding.usual_per_day,
         has_own_message=has_own_message,
     )
     return Condition(**vars(finding), told=told)
@@ -33,11 +38,27 @@ def explanation(finding: Finding, conditions: Iterable[Condition], seen: Observa
     return told[id(found)][1] if found else None
 
 
+def is_late_side_effect(finding: Finding, seen: Observation) -> bool:
+    """Whether a finding is a side effect of one that has just recovered. Where apps upload late, these trail behind."""
+    latest = finding.ended_at or seen.until
+    ended = (one for one in seen.earlier if isinstance(one, Condition) and not one.new_normal)
+    recent = [one for one in ended if one.ended_at and latest - one.ended_at <= SIDE_EFFECTS_MAY_FOLLOW]
+    cause = explanation(finding, recent, seen)
+    if cause is None or cause.ended_at is None:
+        return False
+    # A part that stays down after the whole is back is news.
+    ended_with_it = finding.ended_at is not None and finding.ended_at - cause.ended_at <= OTHERS_MAY_FOLLOW
+    return ended_with_it or not cause.subject.contains(finding.subject)
+
+
 def worsening(condition: Condition, others: Sequence[Condition], seen: Observation) -> tuple[Condition, Finding | None]:
     """The condition with its record brought up to date, and the episode to tell of if it has become clearly worse."""
     told = condition.told
     relapse = next((one for one in condition.episodes[1:] if one.started_at >= told.counted_until), None)
     turned_critical = condition.severity is Severity.CRITICAL and told.severity is Severity.WARNING
+    if condition.key and told.has_own_message and condition.usual_per_day > GROWN_ABOVE * told.size > 0:
+        grown = replace(told, size=condition.usual_per_day, severity=min(told.severity, condition.severity))
+        return replace(condition, told=grown), condition
     if not relapse and (condition.ended_at or not turned_critical):
         return condition, None
 
@@ -55,6 +76,26 @@ def worsening(condition: Condition, others: Sequence[Condition], seen: Observati
     relapse_at = relapse.started_at if relapse and not relapse.ended_at else None
     heard = replace(heard, has_own_message=told.has_own_message or not relapse, relapse_at=relapse_at)
     return replace(condition, told=heard), relapse or condition
+
+
+def without_spent_side_effects(conditions: Sequence[Condition], seen: Observation) -> list[Condition]:
+    """End the side effects whose causes are all over, unless they have stayed low by themselves since."""
+    going_on = [one for one in conditions if not one.ended_at]
+    ends = [one.ended_at for one in conditions if one.ended_at and one.told.has_own_message]
+    if (
+        any(_told_episodes(one) or one.day or one.key for one in going_on)
+        or not ends
+        or seen.until - max(ends) < OTHERS_MAY_FOLLOW
+    ):
+        return list(conditions)
+
+    def ended(condition: Condition) -> Condition:
+        end = max(*ends, condition.started_at)
+        since = kind_of(condition).follow(replace(condition, started_at=end, counted_until=end, relapses=()), seen)
+        is_over = since.counted_until != end and not since.relapses and since.observed >= USUAL_ABOVE * since.expected
+        return replace(condition, ended_at=end) if is_over else condition
+
+    return [one if one.ended_at else ended(one) for one in conditions]
 
 
 def good_news(incident: Incident, until: datetime) -> tuple[Incident, tuple[Finding, ...]]:
@@ -75,8 +116,10 @@ def good_news(incident: Incident, until: datetime) -> tuple[Incident, tuple[Find
     return replace(incident, findings=tuple(map(heard, incident.findings))), tuple(episode for episode, _ in due)
 
 
-def next_good_news(incident: Incident) -> datetime | None:
-    return min((at for _, at in _untold_ends(incident)), default=None)
+def next_good_news(incident: Incident, until: datetime) -> datetime | None:
+    """The next moment at which the end of a part may end the rest, or be told."""
+    moments = (at for one, due in _untold_ends(incident) for at in (due, (one.ended_at or due) + OTHERS_MAY_FOLLOW))
+    return min((at for at in moments if at > until), default=None)
 
 
 def _untold_ends(incident: Incident) -> list[tuple[Finding, datetime]]:
