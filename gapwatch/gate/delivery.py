@@ -51,5 +51,7 @@ def _without_a_whole_table(day: date, daily: DailyTables, waited: timedelta) -> 
     if is_late and not may_be_off:
         streamed = " Only its intraday table is there." if day in daily.events else ""
         return DayStatus.DAMAGED, Remark("daily_missing", f"It has no daily table, {length(waited)} later.{streamed}")
-    usually = f" They usually come within {length(daily.usual_arrival)} of the day's end." if daily.usual_arrival else ""
+    usually = (
+        f" They usually come within {length(daily.usual_arrival)} of the day's end." if daily.usual_arrival else ""
+    )
     return DayStatus.PENDING, Remark("daily_awaited", f"Its daily table has not come yet.{usually}")

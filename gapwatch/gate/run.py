@@ -94,7 +94,9 @@ def _judge(day: date, assessed: Assessed, stored: Sequence[Incident], since: dat
     delivered, delivery = delivery_of(day, seen, now, is_excused=any(day in one.days for one in dismissed))
 
     shown = _each_once(damage)
-    faults = [Remark(_code(one), kinds.figures(Telling(one.incident, now, is_dated=True), one.finding)) for one in shown]
+    faults = [
+        Remark(_code(one), kinds.figures(Telling(one.incident, now, is_dated=True), one.finding)) for one in shown
+    ]
     is_final = delivered is not DayStatus.PENDING
     if delivered is DayStatus.COMPLETE and seen.daily and not (faults or dismissed or seen.daily.events.get(day)):
         faults.append(Remark("no_events", "The export has no events at all for that day."))

@@ -125,7 +125,9 @@ def test_check_keeps_the_owner_and_does_not_raise_what_was_dismissed(gapwatch, c
     found = check(0)["incident"]
     work("ack", found, at=MORNING)
     check(1)
-    assert work("dismiss", found, "--reason", "Shut.", "--format", "json", at=MORNING + HOUR).json["owner"] == PRIVATE[0]
+    assert (
+        work("dismiss", found, "--reason", "Shut.", "--format", "json", at=MORNING + HOUR).json["owner"] == PRIVATE[0]
+    )
     assert (check(3)["incident"], len(slack.posts)) == (None, 3)
 
 
