@@ -75,7 +75,7 @@ def test_the_summary_has_cause_length_impact_and_recovery(report):
     assert "No purchases were recorded between Tue 15 Sep 14:00 and 17:30 EDT." in summary
     assert "Length: 3 h 30 min." in summary
     assert "We have not established why." in summary
-    assert "About 1,240 events lost (an estimate)" in summary
+    assert "About 1,240 purchases lost (an estimate)" in summary
     assert "rebuilt 38 purchases worth 1,200.00 USD (95% of those missing) from the shop's orders" in summary
     assert "may still fall" not in summary
 
