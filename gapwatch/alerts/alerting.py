@@ -130,7 +130,7 @@ def _count(store: Store, command: str, name: str, error: str | None, now: dateti
             again = "can be checked again" if command == MONITOR else f"`gapwatch {command}` works again"
             notice = Notice(name, now, again, "", Severity.CRITICAL, is_good_news=True, code="works_again", topic=key)
             notify(store, notice)
-    elif (runs := repeats.count_failure(store, command, name)) >= FAILURES_BEFORE_ALERT and not is_silenced:
+    elif (runs := repeats.count_failure(store, command, name, error)) >= FAILURES_BEFORE_ALERT and not is_silenced:
         what = "cannot be checked by gapwatch" if command == MONITOR else f"`gapwatch {command}` keeps failing"
         detail = f"{error}\n`gapwatch doctor` tests the set-up."
         headline = f"{what} ({runs} runs in a row)"

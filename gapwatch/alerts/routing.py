@@ -48,6 +48,7 @@ class UnusableDestination:
 
     label: str
     error: GapwatchError
+    may_want_digest: bool = True
 
 
 @dataclass
@@ -80,7 +81,10 @@ def routes(config: Config, show: Printer) -> Routes:
                 module = import_module(f"gapwatch.alerts.destinations.{kind}")
                 sender: Sender = module.connect(settings, config.endpoints)
             except GapwatchError as error:
-                faults.setdefault(entry.name, []).append(UnusableDestination(label, error))
+                # Read past the check for unset variables, which has just failed.
+                given = vars(settings)
+                may_want_digest = given["digest"] is not False and given.get("pager") is not True
+                faults.setdefault(entry.name, []).append(UnusableDestination(label, error, may_want_digest))
                 continue
             recipient = recipients.setdefault(sender.address, Recipient(label, sender))
             recipient.listings.setdefault(entry.name, []).append(settings)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from gapwatch.check import detector, remarks
 from gapwatch.check.assessment import Assessment
-from gapwatch.check.entry_record import EntryRecord
+from gapwatch.check.entry_record import EntryRecord, LastCheck
 from gapwatch.check.ga4_cross_check import CrossCheck
 from gapwatch.check.history import History, load_history
 from gapwatch.check.lags import Lags, lags_of, learn
@@ -151,6 +151,8 @@ def assess(
         history.usage.bytes_billed,
     )
     _note_progress(record, seen, history)
+    ids = tuple(incident.id for incident in shown)
+    record.last_check = LastCheck(str(seen.stream.zone), could_tell and not dimensions.error, ids, assessment.remarks)
     record.segments_judged = (record.segments_judged or seen.until) if dimensions.error else seen.until
     return Assessed(assessment, seen, replay, record, dimensions.error)
 

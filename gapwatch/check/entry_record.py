@@ -3,8 +3,21 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
+from gapwatch.core.text import Remark
 from gapwatch.detect.lag import LagRecord
 from gapwatch.ga4.api import Exported
+
+
+@dataclass(frozen=True)
+class LastCheck:
+    """What the last check made of an entry, for `status`."""
+
+    zone: str
+    # False if it would have been `unknown` but for an incident, or was.
+    could_tell: bool
+    # The IDs of the incidents that gave its verdict.
+    incidents: tuple[str, ...]
+    remarks: tuple[Remark, ...]
 
 
 @dataclass
@@ -12,6 +25,7 @@ class EntryRecord:
     """A check fills in its own copy, which is saved together with the incidents that it moved on."""
 
     checked_at: datetime | None = None
+    last_check: LastCheck | None = None
     # The end of the counts that have been judged, and the days before it that had no table to judge.
     judged_until: datetime | None = None
     days_passed_over: list[date] = field(default_factory=list)

@@ -7,6 +7,7 @@ from datetime import datetime
 from gapwatch.alerts import alerting
 from gapwatch.alerts.delivery import deliver
 from gapwatch.alerts.destinations.console import Printer
+from gapwatch.check import hourly_totals
 from gapwatch.check.assess import assess
 from gapwatch.check.assessment import Assessment
 from gapwatch.check.changes import Update, updates
@@ -103,7 +104,9 @@ def _check_one(
         assessed = assess(config, entry, now, previous, memo, progress=progress)
     finally:
         cache.save(cache_source(entry), memo.changed)
-    return Checked(entry, assessed.assessment, previous, updates(assessed, previous.incidents), encode(assessed.record))
+    changes = updates(assessed, previous.incidents)
+    hourly_totals.update(cache, entry, assessed.seen)
+    return Checked(entry, assessed.assessment, previous, changes, encode(assessed.record))
 
 
 def _or_unknown(

@@ -22,6 +22,7 @@ COMMANDS = (
     "grant",
     "doctor",
     "check",
+    "status",
     "diagnose",
     "gate",
     "backtest",

@@ -30,6 +30,12 @@ def load_record(db: sqlite3.Connection, name: str) -> str | None:
     return row[0] if row else None
 
 
+def load_own_record(db: sqlite3.Connection, entry: Property | WatchedTable) -> str | None:
+    """The record under an entry's name, unless it was made of other data."""
+    row = db.execute("SELECT record FROM entries WHERE name = ? AND data = ?", (entry.name, data_of(entry))).fetchone()
+    return row[0] if row else None
+
+
 def save_record(db: sqlite3.Connection, entry: Property | WatchedTable, record: str) -> None:
     db.execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", (entry.name, data_of(entry), record))
 

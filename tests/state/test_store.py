@@ -185,7 +185,7 @@ def test_a_run_whose_lease_was_taken_over_cannot_write_or_go_on(remote):
         # Even with nothing to write, since a send would follow.
         with pytest.raises(GapwatchError, match="took over"):
             slow.persist()
-        slow.db.execute("INSERT INTO failures VALUES ('check', 'acme', 50)")
+        slow.db.execute("INSERT INTO failures VALUES ('check', 'acme', 50, '')")
     assert count(remote.config) == 2
 
 

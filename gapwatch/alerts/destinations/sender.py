@@ -20,6 +20,8 @@ class Parcel:
     mentions: tuple[str, ...] = ()
     # What `send` returned for the message that this one follows up.
     thread: str | None = None
+    # For a digest: its figures, as `status` gives them in JSON.
+    status: dict[str, object] | None = None
 
 
 class Sender(ABC):

@@ -27,7 +27,7 @@ class JsonWebhook(Sender):
             "text": str(parcel.message),
             "alerts": [transition_json(one) for alert in parcel.alerts for one in _transitions(alert)],
             "notices": [notice_json(notice) for notice in parcel.notices],
-        }
+        } | ({"status": parcel.status} if parcel.status else {})
         reply = http.request(
             "the webhook", "POST", self._url, json=body, headers=self._headers, timeout=TIMEOUT_SECONDS
         )

@@ -14,6 +14,8 @@ SCHEMA = (
     "DROP INDEX one_open_incident",
     # `data` says where the entry's data is. `record` is JSON: what one check leaves for the next.
     "CREATE TABLE entries (name TEXT PRIMARY KEY, data TEXT, record TEXT NOT NULL)",
+    # Why the last of those runs failed.
+    "ALTER TABLE failures ADD COLUMN error TEXT NOT NULL DEFAULT ''",
     # A silence holds back only what is raised after it was added.
     "ALTER TABLE silences ADD COLUMN added_at INTEGER NOT NULL DEFAULT 0",
     # As JSON, the dimensions and values of the segment that it is for.

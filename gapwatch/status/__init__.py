@@ -1,0 +1,1 @@
+"""`gapwatch status`: every entry's last days, from what `check` has stored."""

@@ -1,0 +1,97 @@
+"""Where each entry stands, worst first."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from enum import IntEnum
+
+from gapwatch.alerts.silences import Silence
+from gapwatch.check.entry_record import EntryRecord
+from gapwatch.core.lazy import lazy
+from gapwatch.core.text import Remark
+from gapwatch.core.time import Window, parse_zone
+from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.incidents.incident import Incident
+from gapwatch.status.volume import Volume
+
+# The codes of the remarks that say that the data is not as usual, though nothing has alerted.
+NOTABLE = ("slow_fall", "stop_accepted")
+
+
+class Rank(IntEnum):
+    """The groups of the list, worst first."""
+
+    CRITICAL = 0
+    WARNING = 1
+    UNKNOWN = 2
+    HAD_INCIDENT = 3
+    QUIET = 4
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One entry in the review."""
+
+    name: str
+    is_ga4: bool
+    verdict: Verdict
+    record: EntryRecord
+    # Why it is not known how the entry is now: it has not been checked lately, or the check could not tell.
+    doubt: Remark | None
+    # Those that are open, worst first; then those that touched the period, newest first.
+    incidents: tuple[Incident, ...]
+    silences: tuple[Silence, ...]
+    # None if the cache has no counts for the period.
+    volume: Volume | None
+
+    @lazy
+    def zone(self) -> tzinfo:
+        last = self.record.last_check
+        return parse_zone(last.zone) if last else self.incidents[0].tzinfo if self.incidents else UTC
+
+    @property
+    def open(self) -> list[Incident]:
+        return [incident for incident in self.incidents if not incident.resolved_at]
+
+    @property
+    def faults(self) -> list[Incident]:
+        """The incidents, less those that were dismissed."""
+        return [incident for incident in self.incidents if not incident.is_dismissed]
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        return self.record.last_check.remarks if self.record.last_check else ()
+
+    @property
+    def notable(self) -> list[Remark]:
+        return [remark for remark in self.remarks if remark.code in NOTABLE]
+
+    @property
+    def rank(self) -> Rank:
+        if self.open:
+            return Rank.CRITICAL if any(one.severity is Severity.CRITICAL for one in self.open) else Rank.WARNING
+        if self.verdict is Verdict.UNKNOWN:
+            return Rank.UNKNOWN
+        return Rank.HAD_INCIDENT if self.faults else Rank.QUIET
+
+    @property
+    def order(self) -> tuple[int, int, bool, str]:
+        return self.rank, list(Verdict).index(self.verdict) if self.open else 0, not self.notable, self.name.casefold()
+
+
+@dataclass(frozen=True)
+class Review:
+    """The entries over a period that ends now."""
+
+    period: Window
+    standings: list[Standing]
+
+    @property
+    def at(self) -> datetime:
+        return self.period.end
+
+    @property
+    def days(self) -> int:
+        return (self.period.end - self.period.start).days
+
+    def count(self, *ranks: Rank) -> int:
+        return sum(standing.rank in ranks for standing in self.standings)
