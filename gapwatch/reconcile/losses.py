@@ -7,11 +7,11 @@ from datetime import datetime, tzinfo
 from functools import lru_cache
 
 from gapwatch.core.time import Window
+from gapwatch.detect.order_causes import Cause, Group, cells_of, find_causes
 from gapwatch.orders.matching.match import Match
 from gapwatch.orders.matching.stretches import find_stretches
 from gapwatch.orders.matching.totals import judged, usual_tracking_rate
 from gapwatch.orders.order import Consent, Order
-from gapwatch.reconcile.causes import Cause, Group, cells_of, find_causes
 
 # Of two groups with the same orders, the one of the earlier dimension is named.
 DIMENSIONS = ("payment_method", "channel", "country", "currency", "day")

@@ -7,6 +7,7 @@ from datetime import date, datetime, tzinfo
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.time import Window
+from gapwatch.detect.order_causes import Cells, Group, Tally, by_group, cells_of, total_of
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
 from gapwatch.orders.matching.match import match
@@ -15,7 +16,6 @@ from gapwatch.orders.matching.timing import AT_ONCE, NEAR, TAG_DELAY
 from gapwatch.orders.read import known_kinds, read_orders
 from gapwatch.orders.source import overlap
 from gapwatch.reconcile import warnings
-from gapwatch.reconcile.causes import Cells, Group, Tally, by_group, cells_of, total_of
 from gapwatch.reconcile.losses import groups_of, telling
 
 

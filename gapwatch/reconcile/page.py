@@ -13,10 +13,10 @@ from gapwatch.core.charts.pictures import rates_svg
 from gapwatch.core.pages import render_page
 from gapwatch.core.text import local_time, money
 from gapwatch.core.time import DAY, Window, midnight
+from gapwatch.detect.order_causes import Cause
 from gapwatch.orders.matching.totals import judged, tracking_rate
 from gapwatch.reconcile import wording
 from gapwatch.reconcile.bridge import BridgeLine, CurrencyBridge
-from gapwatch.reconcile.causes import Cause
 from gapwatch.reconcile.explanation import Explanation
 from gapwatch.reconcile.run import Reconciliation
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from gapwatch.core.text import Caveat, counted, day_name, joined, local_time, revenue_text
 from gapwatch.core.time import Window
+from gapwatch.detect.order_causes import Cause
 from gapwatch.orders.matching.status import OrderReason, OrderStatus
 from gapwatch.orders.matching.totals import judged
 from gapwatch.reconcile.bridge import BridgeLine
-from gapwatch.reconcile.causes import Cause
 from gapwatch.reconcile.run import Reconciliation
 from gapwatch.reconcile.tag_faults import PurchaseFault, TagFault
 

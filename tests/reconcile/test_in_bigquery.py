@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from gapwatch.config.load import load
+from gapwatch.detect.order_causes import Tally
 from gapwatch.ga4.connect import open_export
-from gapwatch.reconcile.causes import Tally
 from gapwatch.reconcile.one_day import track_day
 from gapwatch.warehouse.protocol import Query
 from tests.fakes.events import event, purchase, write_days

@@ -1,6 +1,6 @@
 import random
 
-from gapwatch.reconcile.causes import Tally, cells_of, find_causes
+from gapwatch.detect.order_causes import Tally, cells_of, find_causes
 
 METHODS = ["card"] * 6 + ["PayPal"] * 3 + ["Klarna"]
 
