@@ -13,6 +13,7 @@ from gapwatch.check.lags import Lags, lags_of, learn
 from gapwatch.check.previous_state import PreviousState
 from gapwatch.check.segments import DimensionsRead
 from gapwatch.check.steps import three_questions
+from gapwatch.check.tracking import TrackingRead
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.memo import Memo
@@ -100,6 +101,9 @@ def assess(
     dimensions = DimensionsRead(entry, history, memo, previous.filled, now, progress)
     if seen.is_look_due:
         seen = dimensions.add_to(seen)
+    tracking = TrackingRead(config, entry, history, previous.incidents, now)
+    if is_now and not thorough:
+        seen = tracking.add_to(seen, record)
     with detector.turn():
         seen, has_looks = detector.run(_prepare, replay, seen, history)
         if has_looks and dimensions.is_wanted:
@@ -137,7 +141,7 @@ def assess(
             api_answers=cross_check.answers if cross_check else {},
         ),
         remarks.notes(entry, seen, history, shown, may_be_lag=may_be_lag),
-        remarks.warnings(entry, seen, history, unchecked),
+        remarks.warnings(entry, seen, history, unchecked) + tracking.warnings,
         error,
         history.usage.bytes_processed,
         history.usage.bytes_billed,

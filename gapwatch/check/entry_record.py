@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from gapwatch.detect.lag import LagRecord
+from gapwatch.detect.tracking import TrackedDay
 from gapwatch.ga4.api import Exported
 
 
@@ -27,6 +28,13 @@ class EntryRecord:
     seen_empty: dict[date, datetime] = field(default_factory=dict)
     # By platform, or under "" for a table or an export that names none.
     lags: dict[str, LagRecord] = field(default_factory=dict)
+
+    # The last three weeks' orders, as matched to the export, oldest first.
+    tracking: list[TrackedDay] = field(default_factory=list)
+    # The channels and payments that the tag is known to see.
+    seen_kinds: list[str] = field(default_factory=list)
+    # When the orders were last asked for a day that they could not give.
+    orders_lacked_at: datetime | None = None
 
     # The rest comes from GA4's APIs.
     zone: str | None = None

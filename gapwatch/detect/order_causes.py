@@ -13,6 +13,15 @@ FALSE_ALARM = 0.005
 # Among many orders the smallest difference is beyond chance, so a cause must also miss this much more than the rest.
 LEAST_EXCESS, LEAST_RATIO, PLAIN_EXCESS = 0.05, 2.0, 0.25
 MOST_CAUSES = 10
+# How each dimension follows the word "orders".
+PHRASES = {
+    "payment_method": "paid by {}",
+    "channel": "from the channel {}",
+    "country": "from {}",
+    "currency": "in {}",
+    "day": "of {}",
+}
+LONGEST_VALUE = 60
 
 
 class Tally(NamedTuple):
@@ -20,6 +29,13 @@ class Tally(NamedTuple):
 
     orders: int
     missing: int
+
+    @property
+    def tracked(self) -> int:
+        return self.orders - self.missing
+
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(self.orders + other.orders, self.missing + other.missing)
 
 
 class Cause(NamedTuple):
@@ -37,17 +53,17 @@ class Cause(NamedTuple):
 Cells = Mapping[tuple[Group, ...], Tally]
 
 
-def find_causes(cells: Cells) -> list[Cause]:
+def find_causes(cells: Cells, false_alarm: float = FALSE_ALARM) -> list[Cause]:
     """The groups that go missing clearly more often than the rest, likeliest first.
 
     The strongest is named and its orders set aside before the next is tried, so a group that only shares its orders,
     as Sweden does with Klarna, is not named too. Of two groups with the same orders, the first in the cells is.
     """
     totals = by_group(cells)
-    threshold = math.log(FALSE_ALARM / max(len(totals), 1))
+    threshold = math.log(false_alarm / max(len(totals), 1))
     named: list[Group] = []
     while len(named) < MOST_CAUSES:
-        chances = _log_chances(_without(cells, named))
+        chances = _log_chances(without(cells, named))
         strongest = min(chances, key=chances.__getitem__, default=None)
         if strongest is None or chances[strongest] > threshold:
             break
@@ -55,7 +71,7 @@ def find_causes(cells: Cells) -> list[Cause]:
     causes = []
     for group in list(named):
         # One that was named early may only have stood for two that were named after it.
-        chance = _log_chances(_without(cells, set(named) - {group})).get(group, 0)
+        chance = _log_chances(without(cells, set(named) - {group})).get(group, 0)
         if chance <= threshold:
             causes.append(Cause(*group, *totals[group], chance))
         else:
@@ -67,6 +83,11 @@ def cells_of(orders: Iterable[tuple[tuple[Group, ...], bool]]) -> dict[tuple[Gro
     """Cells from each order's groups, and whether it is missing."""
     counts = Counter(orders)
     return {groups: Tally(counts[groups, True] + counts[groups, False], counts[groups, True]) for groups, _ in counts}
+
+
+def phrase(dimension: str, value: str) -> str:
+    """Such as "paid by Klarna"."""
+    return PHRASES[dimension].format(value[:LONGEST_VALUE])
 
 
 def by_group(cells: Cells) -> dict[Group, Tally]:
@@ -82,14 +103,14 @@ def total_of(cells: Cells) -> Tally:
     return Tally(sum(tally.orders for tally in cells.values()), sum(tally.missing for tally in cells.values()))
 
 
-def _without(cells: Cells, groups: Collection[Group]) -> Cells:
+def without(cells: Cells, groups: Collection[Group]) -> Cells:
     gone = set(groups)
     return {cell: tally for cell, tally in cells.items() if gone.isdisjoint(cell)}
 
 
 def _log_chances(cells: Cells) -> dict[Group, float]:
     total = total_of(cells)
-    return {group: _log_tail(tally, total) for group, tally in by_group(cells).items() if _stands_out(tally, total)}
+    return {group: log_tail(tally, total) for group, tally in by_group(cells).items() if _stands_out(tally, total)}
 
 
 def _stands_out(group: Tally, total: Tally) -> bool:
@@ -99,9 +120,9 @@ def _stands_out(group: Tally, total: Tally) -> bool:
     return rate - others >= PLAIN_EXCESS or (rate - others >= LEAST_EXCESS and rate >= LEAST_RATIO * others)
 
 
-def _log_tail(group: Tally, total: Tally) -> float:
+def log_tail(group: Tally, total: Tally) -> float:
     """Fisher's exact test: the log of the chance that this many of the missing orders, or more, are the group's."""
-    tracked = total.orders - total.missing
+    tracked = total.tracked
     log_first = _log_choose(total.missing, group.missing) + _log_choose(tracked, group.orders - group.missing)
     term = tail = 1.0
     for count in range(group.missing, min(group.orders, total.missing)):

@@ -10,6 +10,7 @@ from gapwatch.findings import (
     reports_empty,
     segment_drop,
     stale,
+    tracking_drop,
     volume_drop,
 )
 from gapwatch.findings.case import Telling
@@ -23,6 +24,7 @@ KINDS: list[FindingKind] = [
     platform_down.PlatformDown(),
     segment_drop.SegmentDrop(),
     fixed_rule.BrokenRule(),
+    tracking_drop.TrackingDrop(),
     daily_overdue.DailyOverdue(),
     daily_short.DailyShort(),
     reports_empty.ReportsEmpty(),

@@ -1,8 +1,8 @@
 """What a kind is given to judge."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 
 from gapwatch.config.detection import FixedRule
 from gapwatch.core.breakdown import Breakdown
@@ -14,6 +14,7 @@ from gapwatch.detect.reported_days import ReportComparison
 from gapwatch.detect.segments.losses import SegmentWatch
 from gapwatch.detect.sightings import Sighting
 from gapwatch.detect.stream import Stream
+from gapwatch.detect.tracking import TrackedDay
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, next_look, work_out
 
@@ -49,6 +50,13 @@ class Observation:
     daily: DailyTables | None = None
     reports: ReportComparison | None = None
     sightings: tuple[Sighting, ...] = ()
+    # The days whose orders have been matched, and those among them that are yet to be judged. Empty at most checks.
+    tracked_days: tuple[TrackedDay, ...] = ()
+    newly_tracked: tuple[date, ...] = ()
+
+    def without_the_present(self) -> "Observation":
+        """Less what can be seen only as it is now."""
+        return replace(self, daily=None, reports=None, looks_at_once=False, tracked_days=(), newly_tracked=())
 
     @lazy
     def drops(self) -> list[Deviation]:

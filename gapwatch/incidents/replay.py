@@ -41,9 +41,7 @@ class Replay:
         """
         total, wait = seen.stream.total, -(-lag // BUCKET) * BUCKET
         start, since = seen.last_looked or seen.since, seen.since
-        past = self.informed(
-            replace(seen, at=start + wait, until=start, since=start, daily=None, reports=None, looks_at_once=False)
-        )
+        past = self.informed(replace(seen.without_the_present(), at=start + wait, until=start, since=start))
         while past.until + total.width < seen.until:
             progress("Replaying", total.index_of(past.until), total.index_of(seen.until))
             # The checks that are skipped are those that could find nothing new.

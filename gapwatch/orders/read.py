@@ -113,7 +113,7 @@ def read_reversed_orders(
 
 
 def count_online_orders(
-    config: Config, entry: Property, window: Window, *, seen_kinds: Set[str] = frozenset()
+    config: Config, entry: Property, window: Window, seen_kinds: Set[str] = frozenset()
 ) -> int | None:
     """How many orders a tag should have seen. `seen_kinds` is what `Visibility` learned on earlier days.
 

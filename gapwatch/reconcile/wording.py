@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gapwatch.core.text import Caveat, counted, day_name, joined, local_time, revenue_text
 from gapwatch.core.time import Window
-from gapwatch.detect.order_causes import Cause
+from gapwatch.detect.order_causes import Cause, phrase
 from gapwatch.orders.matching.status import OrderReason, OrderStatus
 from gapwatch.orders.matching.totals import judged
 from gapwatch.reconcile.bridge import BridgeLine
@@ -65,13 +65,6 @@ FAULTS = {
     PurchaseFault.VALUES_TOO_LOW: "sends values that are 100 times too low",
     PurchaseFault.VALUES_DIFFER: "sends values that are not their orders' amounts",
 }
-DIMENSIONS = {
-    "payment_method": "paid by {}",
-    "channel": "from the channel {}",
-    "country": "from {}",
-    "currency": "in {}",
-    "day": "of {}",
-}
 
 
 def headline(result: Reconciliation) -> str:
@@ -100,8 +93,7 @@ def fault_warning(found: TagFault, zone: tzinfo) -> Caveat:
 
 def cause_text(cause: Cause) -> str:
     value = day_name(date.fromisoformat(cause.value)) if cause.dimension == "day" else cause.value
-    group = DIMENSIONS[cause.dimension].format(value[:60])
-    return f"The tag missed {cause.missing:,} of the {counted(cause.orders, 'order')} {group}."
+    return f"The tag missed {cause.missing:,} of the {counted(cause.orders, 'order')} {phrase(cause.dimension, value)}."
 
 
 def outage_text(outage: Window, zone: tzinfo) -> str:

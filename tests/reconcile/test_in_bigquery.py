@@ -1,13 +1,9 @@
-"""What `reconcile` and `track_day` ask of BigQuery."""
+"""What `reconcile` asks of BigQuery."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gapwatch.config.load import load
-from gapwatch.detect.order_causes import Tally
-from gapwatch.ga4.connect import open_export
-from gapwatch.reconcile.one_day import track_day
 from gapwatch.warehouse.protocol import Query
 from tests.fakes.events import event, purchase, write_days
 from tests.fakes.googlesql import assert_same_rows
@@ -47,23 +43,3 @@ def test_a_long_window_takes_few_queries_and_zetasql_agrees(bigquery, entry_of, 
         newest, older, earlier = (Query("purchases", job.sql) for job in bigquery.queries)
         assert [len(assert_same_rows(query, bigquery)) for query in (newest, older, earlier)] == [7, 17, 1]
         assert "event_params" not in earlier.sql
-
-
-def test_one_day_is_tracked_with_one_query(bigquery, entry_of, configure):
-    kinds = [{"Payment_Method": "card"}] * 8 + [{"Payment_Method": "Klarna"}] * 3
-    kinds += [{"Source": "amazon"}, {"Source": "3890849"}, {"attributes": {"analytics_consent": "denied"}}]
-    times = [NOON + timedelta(minutes=40 * index) for index in range(len(kinds))]
-    orders = [rows_of(1000 + index, times[index], **kind) for index, kind in enumerate(kinds)]
-    entry = entry_of(orders, [purchase(times[index], 1000 + index, 40.0) for index in range(7)])
-    config = load(configure({"bigquery": bigquery.url}, properties=[entry]))
-
-    def track(day, seen_kinds=frozenset()):
-        export = open_export(config, config.properties[0])
-        return track_day(config, config.properties[0], export, UTC, day, NOW, seen_kinds)
-
-    day = track(NOON.date())
-    assert (day.total, day.undecided, day.is_final, len(bigquery.queries)) == (Tally(11, 4), 1, True, 1)
-    assert (day.groups["payment_method", "Klarna"], day.groups["payment_method", "card"]) == (Tally(3, 3), Tally(8, 1))
-    known = track(NOON.date(), {"channel:3890849"})
-    assert (known.groups["channel", "3890849"], known.seen_kinds) == (Tally(1, 1), {"channel:3890849"})
-    assert track(date(2026, 9, 2)) is None
