@@ -23,6 +23,7 @@ COMMANDS = (
     "doctor",
     "check",
     "diagnose",
+    "gate",
     "backtest",
     "realtime",
     "reconcile",
