@@ -55,9 +55,13 @@ def _parcel(recipient: Recipient, review: Review) -> Parcel | None:
 
 
 def _for_team(review: Review) -> Message:
-    lines = [Line(text, one.name) for one in review.standings if (text := " ".join(_news(one, review)))]
-    with_news = {line.label for line in lines}
-    quiet = [one.name for one in review.standings if one.name not in with_news]
+    lines, quiet = [], []
+    for standing in review.standings:
+        figures = _figures(standing)
+        if news := " ".join(_news(standing, review)):
+            lines.append(Line(f"{news} {figures}." if figures else news, standing.name))
+        else:
+            quiet.append(f"{standing.name} ({figures})" if figures else standing.name)
     shown = _that_fit(lines)
     if quiet:
         rest = f" and {len(quiet) - MOST_HEALTHY_NAMES:,} more" * (len(quiet) > MOST_HEALTHY_NAMES)
@@ -65,6 +69,10 @@ def _for_team(review: Review) -> Message:
     headline = f"{wording.period(review).capitalize()}: {wording.tally(review)}"
     tone = TONES.get(review.standings[0].rank, Tone.NEUTRAL)
     return Message(tone, headline, tuple(shown), "`gapwatch status` has the figures.")
+
+
+def _figures(standing: Standing) -> str:
+    return "" if standing.tracking_rate is None else f"{standing.tracking_rate:.0%} of orders tracked"
 
 
 def _news(standing: Standing, review: Review) -> Iterator[str]:
@@ -92,6 +100,9 @@ def _for_client(review: Review, recipient: Recipient) -> Message:
         if not texts:
             hears_all = recipient.listings_for(standing.name, Severity.WARNING)
             texts.append(f"We found no {'' if hears_all else 'serious '}problem with your analytics data.")
+        if standing.tracking_rate is not None:
+            # Orders whose buyers declined analytics, or that no tag could see, are not in the rate.
+            texts.append(f"Google Analytics has {standing.tracking_rate:.0%} of the orders that it should have seen.")
         lines += [Line(text, standing.name if len(review.standings) > 1 else "") for text in texts]
     headline = f"{some_of([one.name for one in review.standings])}: your analytics data in {wording.period(review)}"
     return Message(Tone.GOOD if is_well else Tone.NEUTRAL, headline, tuple(_that_fit(lines)))

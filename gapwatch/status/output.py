@@ -28,7 +28,7 @@ UNCHECKED = ("never_checked", "not_checked_lately")
 def print_review(review: Review) -> None:
     """A row for each entry, and under it a line for each thing to know."""
     width = terminal.prose_width()
-    header = ("Name", "Verdict", wording.period(review).removeprefix("the ").capitalize(), "Seen", "Checked")
+    header = ("Name", "Verdict", wording.period(review).removeprefix("the ").capitalize(), "Seen", "Tracked", "Checked")
     rows = [_cells(standing, review) for standing in review.standings]
     # A column with nothing in it gets no room.
     widths = [max(map(cell_len, column)) * any(column[1:]) for column in zip(header, *rows, strict=True)]
@@ -62,6 +62,7 @@ def _cells(standing: Standing, review: Review) -> tuple[str, ...]:
         standing.verdict,
         sparkline(standing),
         wording.percent(standing.volume.share if standing.volume else None),
+        wording.percent(standing.tracking_rate),
         wording.age(standing, review.at),
     )
 

@@ -30,6 +30,11 @@ def _standing_json(standing: Standing, review: Review) -> dict[str, Any]:
             "share_of_expected": _rounded(volume.share),
             "by_day": [_rounded(share) for share in volume.shares(review.days)],
         },
+        "tracking_rate": _rounded(standing.tracking_rate),
+        "tracking": [
+            {"date": one.day.isoformat(), "orders": one.total.orders, "missing": one.total.missing}
+            for one in standing.tracked_days
+        ],
         "notes": [remark.text for remark in standing.remarks],
         "note_codes": [remark.code for remark in standing.remarks],
         "silences": [silence.id for silence in standing.silences],

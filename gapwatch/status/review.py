@@ -10,6 +10,7 @@ from gapwatch.core.lazy import lazy
 from gapwatch.core.text import Remark
 from gapwatch.core.time import Window, parse_zone
 from gapwatch.core.verdict import Severity, Verdict
+from gapwatch.detect.tracking import TrackedDay, tracking_rate
 from gapwatch.incidents.incident import Incident
 from gapwatch.status.volume import Volume
 
@@ -42,6 +43,7 @@ class Standing:
     silences: tuple[Silence, ...]
     # None if the cache has no counts for the period.
     volume: Volume | None
+    period: Window
 
     @lazy
     def zone(self) -> tzinfo:
@@ -56,6 +58,15 @@ class Standing:
     def faults(self) -> list[Incident]:
         """The incidents, less those that were dismissed."""
         return [incident for incident in self.incidents if not incident.is_dismissed]
+
+    @lazy
+    def tracked_days(self) -> list[TrackedDay]:
+        """The days of the period whose orders have been matched."""
+        return [one for one in self.record.tracking if one.day >= self.period.start.astimezone(self.zone).date()]
+
+    @lazy
+    def tracking_rate(self) -> float | None:
+        return tracking_rate(self.tracked_days)
 
     @property
     def remarks(self) -> tuple[Remark, ...]:

@@ -52,8 +52,8 @@ def review(
                 record, volume, doubt = EntryRecord(), None, Remark(error.code, error.cause)
             own = tuple(incidents[entry.name])
             quiet = tuple(one for one in in_force if one.name == entry.name)
-            verdict = _verdict(record, own, doubt)
-            standings.append(Standing(entry.name, isinstance(entry, Property), verdict, record, doubt, own, quiet, volume))
+            verdict, is_ga4 = _verdict(record, own, doubt), isinstance(entry, Property)
+            standings.append(Standing(entry.name, is_ga4, verdict, record, doubt, own, quiet, volume, period))
     return Review(period, sorted(standings, key=lambda standing: standing.order))
 
 
