@@ -11,7 +11,9 @@ DAYS = 30
 
 def cases(folder, scale, seed):
     now, per_day = datetime.now(UTC), round(100_000 * scale)
-    shop = make_shop(folder / "export", now, days=DAYS, traffic={"events_per_day": per_day, "seed": seed}, detailed=True)
+    shop = make_shop(
+        folder / "export", now, days=DAYS, traffic={"events_per_day": per_day, "seed": seed}, detailed=True
+    )
     zone = shop.traffic.zone
     day = now.astimezone(zone).date() - 2 * DAY
     shop.faults.append(outage(midnight(day, zone) + 14 * HOUR, midnight(day, zone) + 19 * HOUR))

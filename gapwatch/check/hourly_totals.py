@@ -31,7 +31,7 @@ class HourlyTotals:
 
     @property
     def end(self) -> datetime:
-        return self.start + self.width * self.counts.shape[1]
+        return self.start + self.width * len(self.counts[0])
 
     def between(self, start: datetime, end: datetime) -> "HourlyTotals":
         """The buckets that end after `start` and by `end`, whether or not they are known."""

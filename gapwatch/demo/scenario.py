@@ -31,11 +31,13 @@ properties:
       file: sgtm_log.json
     fill:
       api_secret: not-a-real-secret
+  - {{name: bakery, path: other-exports/bakery, timezone: Europe/Paris}}
+  - {{name: outdoors, path: other-exports/outdoors, timezone: America/Denver}}
 endpoints:
   # Nothing listens here, so nothing can reach Google.
   measurement_protocol: http://127.0.0.1:9
 """
-LEFT_BY_LAST_RUN = ("export", "analytics_recovered_123456789", "gapwatch.db*")
+LEFT_BY_LAST_RUN = ("export", "other-exports", "analytics_recovered_123456789", "gapwatch.db*")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Scenario:
     shop: Shop
     today: date
     outage: Window
+    # The agency's other clients, for the last scene.
+    others: tuple[Shop, ...]
 
     def at(self, days_ago: int, clock: str) -> datetime:
         return _moment(self.today, days_ago, clock)
@@ -69,7 +73,17 @@ def set_up_scenario(folder: Path, now: datetime) -> Scenario:
         records.write_log(folder / "sgtm_log.json", shop, outage.widened(2 * HOUR))
     except OSError as error:
         raise GapwatchError(f"Cannot write in {folder}: {error.strerror}.", "Give another folder.") from None
-    return Scenario(folder, load(folder / "gapwatch.yaml"), shop, today, outage)
+    return Scenario(folder, load(folder / "gapwatch.yaml"), shop, today, outage, _other_clients(folder, now))
+
+
+def _other_clients(folder: Path, now: datetime) -> tuple[Shop, ...]:
+    """One that is healthy, and one whose baskets have gone unrecorded since yesterday."""
+    exports, first_day = folder / "other-exports", now.date() - 10 * DAY
+    no_baskets = Fault(Window(now - 20 * HOUR, now + 99 * DAY), event="add_to_cart")
+    return (
+        Shop(exports / "bakery", Traffic(ZoneInfo("Europe/Paris"), 4_000, seed=1), first_day),
+        Shop(exports / "outdoors", Traffic(ZoneInfo("America/Denver"), 8_000, seed=2), first_day, [no_baskets]),
+    )
 
 
 def _clear(folder: Path) -> None:

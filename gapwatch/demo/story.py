@@ -11,6 +11,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from gapwatch.alerts.message_parts import Tone
+from gapwatch.alerts.working import work_on
 from gapwatch.check import output as check
 from gapwatch.check.diagnose import output as diagnose
 from gapwatch.check.diagnose.run import diagnose as run_diagnose
@@ -26,14 +27,19 @@ from gapwatch.demo.scenario import ZONE, Scenario
 from gapwatch.fill import output as fill
 from gapwatch.fill.run import run_all as run_fill
 from gapwatch.incidents import records
+from gapwatch.incidents.by_hand import acknowledge
+from gapwatch.incidents.incident import Comment
 from gapwatch.realtime import page as realtime_page
 from gapwatch.realtime.run import count_day
 from gapwatch.reconcile import outcomes
 from gapwatch.reconcile import output as reconcile
 from gapwatch.recover import output as recover
 from gapwatch.recover.run import RecoverOptions, recover_incident
-from gapwatch.reports import document
+from gapwatch.reports import document, history
 from gapwatch.reports import run as incident_report
+from gapwatch.status import page as status_page
+from gapwatch.status.output import print_review
+from gapwatch.status.run import review
 
 ROWS_SHOWN = 3
 WIDTH = 80
@@ -62,6 +68,7 @@ class Story:
         self._one_browser()
         self._reporting()
         self._everyday()
+        self._review()
         self._afterwards()
 
     def _healthy(self) -> None:
@@ -123,15 +130,30 @@ class Story:
         day = count_day(self.config, self.acme, at)
         output.write_page(self.stage.folder / "realtime.html", lambda: realtime_page.page(day))
 
+    def _review(self) -> None:
+        _scene("The week, for every client", "The agency has two more, and one of them has a fault now.")
+        for shop in (self.stage.shop, *self.stage.others):
+            shop.publish(self.now)
+        run_check(self.config, self.config.properties, self.now, lambda _: None)
+        if any(not one.resolved_at for one in records.history(self.config, ["outdoors"])):
+            self._run(self.now, "incidents ack outdoors --by on-call")
+            comment = Comment("on-call")
+            done, _ = work_on(self.config, "outdoors", acknowledge, comment, self.now, lambda _: None, by_name=True)
+            history.print_done(done)
+        self._run(self.now, "status --html status.html")
+        found = review(self.config, self.config.watched, 7, self.now)
+        print_review(found)
+        output.write_page(self.stage.folder / "status.html", lambda: status_page.page(found))
+
     def _afterwards(self) -> None:
-        self.stage.shop.publish(self.now)
-        _scene("Your turn", "Open the two pages, or try these. (In half an hour the export goes stale.)")
+        _scene("Your turn", "Open the three pages, or try these. (In half an hour the export goes stale.)")
         during = (self.stage.outage.start + 90 * MINUTE).astimezone(ZONE)
         print()
         if not shutil.which("gapwatch"):
             print(f'  export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"')
         print(f"  cd {shlex.quote(str(self.stage.folder))}")
-        for command in (f"diagnose --at {during:%Y-%m-%dT%H:%M}", "backtest", "incidents list", "doctor"):
+        past = (f"diagnose acme --at {during:%Y-%m-%dT%H:%M}", f"gate acme --date {during:%Y-%m-%d}", "backtest acme")
+        for command in (*past, "incidents list", "doctor"):
             print(f"  gapwatch {command}")
 
     def _run(self, at: datetime, command: str) -> datetime:
@@ -143,7 +165,7 @@ class Story:
         """Whether Slack was told anything. A run that tells is always shown."""
         config, messages = config or self.config, list[str]()
         self.stage.shop.publish(at)
-        run = run_check(config, config.properties, at, messages.append)
+        run = run_check(config, config.properties[:1], at, messages.append)
         if is_shown or messages:
             self._run(at, "check")
             check.print_summary(run.checked)

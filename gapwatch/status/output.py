@@ -1,6 +1,5 @@
 """The review in a terminal."""
 
-import textwrap
 from collections.abc import Iterator
 
 from rich.cells import cell_len
@@ -39,13 +38,15 @@ def print_review(review: Review) -> None:
         is_well = standing.verdict is Verdict.HEALTHY
         lines.append(_row(cells, widths, "", "green" if is_well else STYLES.get(standing.rank, "yellow")))
         for detail in _details(standing, review):
-            wrapped = textwrap.fill(one_line(detail), width, initial_indent="  ", subsequent_indent="    ")
+            wrapped = "  " + terminal.wrapped(one_line(detail), width - 4).replace("\n", "\n    ")
             lines.append(Text(wrapped, "" if standing.open else "dim"))
     output.draw(Text("\n").join(lines), width=width)
 
     notes = [f"\n{wording.tally(review)}."]
     if any(standing.volume for standing in review.standings):
-        notes.append(f"Seen is observed against expected, where {BLOCKS[FULL_HEIGHT]} is 100% and {NOT_KNOWN} is not known.")
+        notes.append(
+            f"Seen is observed against expected, where {BLOCKS[FULL_HEIGHT]} is 100% and {NOT_KNOWN} is not known."
+        )
     if unchecked := sum(bool(one.doubt and one.doubt.code in UNCHECKED) for one in review.standings):
         notes.append(f"{unchecked:,} not checked lately. Is `gapwatch check` on a schedule?")
     output.say(terminal.wrapped("\n".join(notes), width))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from enum import IntEnum
+from statistics import mode
 
 from gapwatch.alerts.silences import Silence
 from gapwatch.check.entry_record import EntryRecord
@@ -56,8 +57,9 @@ class Standing:
 
     @property
     def faults(self) -> list[Incident]:
-        """The incidents, less those that were dismissed."""
-        return [incident for incident in self.incidents if not incident.is_dismissed]
+        """The open incidents, then the closed ones that were not dismissed, costliest first."""
+        closed = (one for one in self.incidents if one.resolved_at and not one.is_dismissed)
+        return self.open + sorted(closed, key=lambda incident: -incident.events_lost)
 
     @lazy
     def tracked_days(self) -> list[TrackedDay]:
@@ -103,6 +105,11 @@ class Review:
     @property
     def days(self) -> int:
         return (self.period.end - self.period.start).days
+
+    @property
+    def zone(self) -> tzinfo:
+        """The one that most of the entries are in."""
+        return mode(standing.zone for standing in self.standings)
 
     def count(self, *ranks: Rank) -> int:
         return sum(standing.rank in ranks for standing in self.standings)

@@ -16,12 +16,14 @@ def test_the_demo_plays_each_mode_and_leaves_a_folder_to_play_with(gapwatch, tmp
         "sgtm",
         "daily export for",
         "planned",
+        "owner: on-call",
+        "1 with an open incident, 1 had an incident, 1 healthy",
     ):
         assert part in text
     assert ran.out.count("─ Slack ─") == 8
     assert (ran.out.count("\n#"), ran.err) == (6, "")
     folder = tmp_path / "gapwatch-demo"
-    assert all((folder / page).stat().st_size > 10_000 for page in ("incident.html", "realtime.html"))
+    assert all((folder / page).stat().st_size > 10_000 for page in ("incident.html", "realtime.html", "status.html"))
     assert "acme: healthy" in gapwatch("check", "-c", folder / "gapwatch.yaml", at=now, code=0).out
 
 

@@ -77,6 +77,14 @@ def test_a_dismissed_incident_is_no_damage_and_excuses_no_other(site, gapwatch):
     assert shop.gate().startswith("damaged") and shop.answer["incidents"] == []
 
 
+def test_an_accepted_fall_damages_the_days_up_to_its_acceptance(site, gapwatch):
+    shop = site(outage(MIDNIGHT - 40 * HOUR, kept=0.4), days=12)
+    shop.check(MIDNIGHT - 30 * HOUR)
+    gapwatch("incidents", "accept", "acme", at=MIDNIGHT - 29 * HOUR, code=0)
+    assert shop.gate(day=date(2026, 9, 12)).startswith("damaged")
+    assert shop.gate() == "complete daily_table nothing_found"
+
+
 @pytest.mark.parametrize("was_checked", [False, True])
 def test_an_event_that_died_days_ago_still_damages_the_day(site, was_checked):
     died = MIDNIGHT - 10 * 24 * HOUR
