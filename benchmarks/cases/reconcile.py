@@ -21,7 +21,10 @@ COPY (
     IF(step = 0, 'purchase', 'page_view') AS event_name, client AS user_pseudo_id,
     {'transaction_id': IF(step = 0, id, NULL), 'purchase_revenue': IF(step = 0, value, NULL)} AS ecommerce,
     [{'key': 'currency', 'value': {'string_value': 'USD', 'int_value': NULL::BIGINT}},
-     {'key': 'ga_session_id', 'value': {'string_value': NULL, 'int_value': micros // 1000000}}] AS event_params
+     {'key': 'ga_session_id', 'value': {'string_value': NULL, 'int_value': micros // 1000000}}]
+    || list_transform(range(8), lambda n: {'key': 'parameter_' || n, 'value': {
+      'string_value': IF(n < 3, 'https://shop.example/products/item-' || (micros % 5000), NULL),
+      'int_value': IF(n < 3, NULL, micros % 1000)}}) AS event_params
   FROM read_csv($source, columns = {micros: 'BIGINT', id: 'VARCHAR', value: 'DOUBLE', client: 'VARCHAR'}),
     range(5) AS steps(step)
   WHERE event_date = $day
