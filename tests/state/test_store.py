@@ -254,7 +254,7 @@ def test_lasting_faults_are_explained(remote, monkeypatch, gapwatch, fault, word
 
 def test_state_too_large_for_one_request_is_kept(remote):
     with open_store(remote.config) as held:
-        held.db.execute("INSERT INTO failures VALUES ('check', zeroblob(9000000), 1)")
+        held.db.execute("INSERT INTO failures (command, name, runs) VALUES ('check', zeroblob(9000000), 1)")
     with read_store(remote.config) as copy:
         assert copy.db.execute("SELECT length(name) FROM failures").fetchone() == (9_000_000,)
 
