@@ -7,7 +7,7 @@ import pytest
 
 from gapwatch.incidents.incident import Change
 from tests.fakes.incidents import END, NOW, changed, drop, incident, resolved
-from tests.fakes.on_call import KEY
+from tests.fakes.on_call import KEY, FakeTeams
 from tests.fakes.server import CLOSED_PORT, LOSE_REPLY, Reply
 from tests.fakes.shop import NOW as MORNING
 from tests.fakes.shop import make_shop, outage
@@ -112,6 +112,16 @@ def test_names_stay_text_in_a_chat_and_in_a_letter(agency, chat, mail):
     (letter,) = mail.inbox
     assert letter["Bcc"] is None
     assert letter.get_content_type() == "text/plain" and "<b>x</b>" in letter.get_content()
+
+
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS")
+def test_teams_gets_a_card_in_which_a_name_is_no_link_or_mention(agency, tmp_path):
+    with FakeTeams(tmp_path) as teams:
+        agency.set_up(slack=None, notify=[teams.apprise_url])
+        assert agency.run(changed(incident("acme", drop("[pay](x) <at>boss</at>")))).undelivered == []
+    (card,) = teams.requests[0].json["attachments"]
+    text = " ".join(block["text"] for block in card["content"]["body"])
+    assert "14:00 EDT\n\n0 " in text and "](" not in text and "<at>" not in text
 
 
 def test_doctor_tests_each_and_leaves_no_page_open(agency, gapwatch, pager, chat):

@@ -1,8 +1,15 @@
-"""Services that the real Apprise talks to: a pager, a chat and a mail server. Each URL names its loopback port."""
+"""Services that the real Apprise talks to: a pager, chats and a mail server. Each URL names its loopback port."""
 
+import ssl
 import threading
+from datetime import UTC, datetime
 from email import message_from_bytes, policy
 from socketserver import StreamRequestHandler, ThreadingTCPServer
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives import serialization as pem
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.fakes.server import Fake, Reply
 
@@ -48,6 +55,29 @@ class FakeChat(Fake):
     def answer(self, request):
         self._posts.append((request.path.split("/")[1], f"{request.json['title']}\n{request.json['message']}".strip()))
         return Reply("OK")
+
+
+class FakeTeams(Fake):
+    """A Workflows webhook. Apprise calls one over TLS only, so it has a certificate of its own."""
+
+    def __init__(self, folder):
+        super().__init__()
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(_self_signed(folder / "teams.pem"))
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.apprise_url = f"{self.url.replace('http', 'workflows')}/workflow1/{KEY}?verify=no"
+
+    def answer(self, request):
+        return Reply(status=202 if request.query["sig"] == KEY else 401)
+
+
+def _self_signed(path):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=127.0.0.1")
+    valid = datetime(2020, 1, 1, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC)
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid).sign(key, hashes.SHA256())
+    secret = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
+    path.write_bytes(secret + certificate.public_bytes(pem.Encoding.PEM))
+    return path
 
 
 class FakeMail(ThreadingTCPServer):

@@ -115,8 +115,8 @@ def _notify(service: NotifyBase, message: Message, notify_type: NotifyType) -> N
     text = MARKUP.sub(ZERO_WIDTH_SPACE, str(message))
     title, _, body = text.partition("\n")
     if service.resolve_format(NotifyFormat.TEXT) == NotifyFormat.MARKDOWN or not body:
-        # Apprise escapes Markdown in a body, but not in a title.
-        title, body = "", text
+        # Apprise escapes Markdown in a body, but not in a title. Lines with no blank one between would run together.
+        title, body = "", text.replace("\n", "\n\n")
     send = partial(Apprise(service, service.asset).notify, body, title, notify_type, body_format=NotifyFormat.TEXT)
     try:
         result = within(2 * TIMEOUT_SECONDS, send)
