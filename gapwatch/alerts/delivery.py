@@ -144,10 +144,10 @@ def _send_charts(store: Store, charts: list[tuple[Sender, Alert, str]], now: dat
 def _draw(store: Store, incident: Incident, now: datetime) -> tuple[bytes, str] | None:
     from gapwatch.core.charts.pictures import trace_png
 
-    traces = {trace.subject: trace for trace in incidents.latest_evidence(store, incident.id).traces}
+    traces = {trace.subject: trace for trace in reversed(incidents.latest_evidence(store, incident.id).traces)}
     for finding in incident.current:
         if not finding.day and finding.subject in traces:
-            title = f"{incident.name}: {Telling(incident, now).name(finding.subject)}"
+            title = f"{incident.name}: {traces[finding.subject].title or Telling(incident, now).name(finding.subject)}"
             gap = Window(finding.started_at, finding.ended_at or now)
             return trace_png(traces[finding.subject], incident.tzinfo, title, [gap]), title
     return None

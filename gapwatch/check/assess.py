@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from gapwatch.check import remarks
 from gapwatch.check.assessment import Assessment
+from gapwatch.check.daily_read import with_daily_read
 from gapwatch.check.entry_record import EntryRecord
 from gapwatch.check.ga4_cross_check import CrossCheck
 from gapwatch.check.history import History, load_history
@@ -26,7 +27,7 @@ from gapwatch.core.verdict import Verdict
 from gapwatch.detect.stream import HISTORY, Stream, Tuning
 from gapwatch.findings.case import Ending
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.kinds import find_all, kind_of
+from gapwatch.findings.kinds import BROKEN_DATA, find_all, kind_of
 from gapwatch.findings.observation import Observation
 from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Incident
@@ -65,6 +66,8 @@ def observation_of(
         is_ga4=isinstance(entry, Property),
         rules=entry.rules,
         measured=history.measured,
+        required=entry.required if isinstance(entry, Property) else {},
+        intraday=history.intraday,
         daily=history.daily,
     )
 
@@ -107,6 +110,12 @@ def assess(
         except GapwatchError as failure:
             # What the counts show still stands, and the next check tries again.
             read_error = failure
+    is_segments_unread = read_error is not None
+    if isinstance(entry, Property) and entry.read_parameters:
+        try:
+            seen = with_daily_read(seen, entry, history, record, memo, previous.filled, now, progress)
+        except GapwatchError as failure:
+            read_error = read_error or failure
     seen, found = _detector.submit(_detect, replay, seen, lags).result()
 
     cross_check = CrossCheck(config, entry, record, now) if isinstance(entry, Property) and entry.ga4_api else None
@@ -145,7 +154,7 @@ def assess(
         history.usage.bytes_billed,
     )
     _note_progress(record, seen, history)
-    record.segments_judged = (record.segments_judged or seen.until) if read_error else seen.until
+    record.segments_judged = (record.segments_judged or seen.until) if is_segments_unread else seen.until
     return Assessed(assessment, seen, replay, record)
 
 
@@ -155,7 +164,8 @@ def charts(incident: Incident, seen: Observation) -> tuple[Trace, ...]:
     lead_in = max(6 * HOUR, (end - incident.started_at) / 2, 14 * seen.stream.total.width)
     window = Window(incident.started_at - lead_in, end)
     traces = [kind_of(finding).chart(finding, seen, window) for finding in incident.findings]
-    return tuple({one.subject: one for one in (*filter(None, traces), seen.stream.trace(TOTAL, window))}.values())
+    drawn = (*filter(None, traces), seen.stream.trace(TOTAL, window))
+    return tuple({(one.subject, one.title): one for one in drawn}.values())
 
 
 def _from_the_last_check(
@@ -203,7 +213,7 @@ def _prepare(replay: Replay, seen: Observation, history: History) -> tuple[Obser
         # An hour's shift of the morning rise looks like a drop.
         shifted = replace(seen, stream=Stream(history.series, history.rival_zone, seen.stream.tuning))
         seen = seen if shifted.drops else shifted
-    return seen, bool(seen.looks)
+    return seen, bool(seen.looks) or any(kind.has_new_alarm(seen) for kind in BROKEN_DATA)
 
 
 def _detect(replay: Replay, seen: Observation, lags: Lags) -> tuple[Observation, list[Finding]]:

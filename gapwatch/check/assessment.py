@@ -5,7 +5,7 @@ from datetime import datetime
 
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import GapwatchError
-from gapwatch.core.text import Remark
+from gapwatch.core.text import Remark, capitalised
 from gapwatch.core.verdict import Verdict
 from gapwatch.findings.finding import Finding
 from gapwatch.ga4.connect import Zone
@@ -29,7 +29,7 @@ class SetupWarning:
 
     @property
     def remark(self) -> Remark:
-        return Remark(self.code, f"{self.headline[0].upper()}{self.headline[1:]}. {self.advice}")
+        return Remark(self.code, f"{capitalised(self.headline)}. {self.advice}")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from gapwatch.config.watched import Property
 from gapwatch.core import fleet
 from gapwatch.core.time import Window
 from gapwatch.core.verdict import Verdict
+from gapwatch.findings.missing_events.base import MissingEvents
 from gapwatch.incidents.incident import Change, GoogleStatus
 
 # An alert is waiting, so an answer that takes longer than this is done without.
@@ -26,7 +27,8 @@ def with_context(config: Config, updates: Sequence[Update], now: datetime) -> It
     in_bigquery = {one.id for one in news if properties[one.name].has("dataset") and not one.resolved_at}
     questions: dict[str, Callable[[], object]] = {"status": partial(_google_status, config, now)} if in_bigquery else {}
     for incident in news:
-        if incident.verdict is Verdict.COLLECTION and properties[incident.name].has("orders"):
+        is_loss = incident.verdict is Verdict.COLLECTION and incident.findings[0].group == MissingEvents.group
+        if is_loss and properties[incident.name].has("orders"):
             window = Window(incident.started_at, incident.ended_at or now)
             questions[incident.id] = partial(_orders, config, properties[incident.name], window)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
+from gapwatch.audit.results import Audit
 from gapwatch.detect.lag import LagRecord
 from gapwatch.ga4.api import Exported
 
@@ -19,6 +20,9 @@ class EntryRecord:
     segments_judged: datetime | None = None
     # How far each event has been judged, so that one that was out of the config for a while is caught up on.
     events_judged: dict[str, datetime] = field(default_factory=dict)
+    # The last local midnight whose daily read has been judged, and what the standing rules made of that read.
+    parameters_judged: datetime | None = None
+    audit: Audit | None = None
 
     is_streaming: bool = False
     # The most events that each recent day's intraday table held, since Google deletes it.

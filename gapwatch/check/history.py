@@ -70,6 +70,8 @@ class History:
     true_zone: tzinfo | None = None
     # What the zone may just as well be, when only its offset is known.
     rival_zone: tzinfo | None = None
+    # The days that were counted from intraday tables.
+    intraday: tuple[Window, ...] = ()
 
     @property
     def total(self) -> Series:
@@ -152,6 +154,7 @@ def load_history(
         absent_days,
         better_zone(counts, zone.info) if entry.timezone else None,
         None if zone.is_named else rival_zone(counts, zone.info),
+        tuple(Window.of_day(day.shard.day, zone.info) for day in days if not day.shard.is_daily),
     )
 
 

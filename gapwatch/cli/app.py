@@ -20,6 +20,7 @@ COMMANDS = (
     "demo",
     "init",
     "doctor",
+    "audit",
     "check",
     "diagnose",
     "backtest",

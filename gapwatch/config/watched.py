@@ -54,6 +54,10 @@ class Property(Watched):
     )
     ga4_api: bool = Field(False, description="Ask GA4's Data, Realtime and Admin APIs too.")
     read_dimensions: bool = Field(True, description="Read browser, country and the like hourly, to see a lost segment.")
+    read_parameters: bool = Field(True, description="Read `event_params` daily, to see lost parameters and emails.")
+    required: dict[EventName, Annotated[tuple[str, ...], OneOrMore]] = Field(
+        default_factory=dict, max_length=50, description="For some events, the parameters that they must carry."
+    )
     orders: Orders | None = Field(None, description="The shop's orders.")
     sgtm: Sgtm | None = Field(None, description="Server-side GTM's logs.")
     recover: Recover = Field(default_factory=Recover, description="Where `recover` writes.")

@@ -43,6 +43,8 @@ class Trace:
     width_seconds: int
     observed: tuple[float | None, ...]
     expected: tuple[float | None, ...]
+    # What is counted, where that is not the subject's events.
+    title: str = ""
 
     @property
     def end(self) -> datetime:

@@ -37,6 +37,18 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
     return f"{whole:,} {noun if whole == 1 else plural or noun + 's'}"
 
 
+def share_in_words(share: float) -> str:
+    """A percentage that is never rounded to all or to nothing."""
+    if 0 < share < 0.0095:
+        return f"{share:.1%}" if share >= 0.0005 else "under 0.1%"
+    return f"{min(share, 0.99) if share < 1 else share:.0%}"
+
+
+def capitalised(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def money(amount: Decimal, currency: str | None) -> str:
     return f"{amount:,.2f} {currency or ''}".rstrip()
 

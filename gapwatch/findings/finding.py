@@ -1,7 +1,8 @@
 """One thing that is wrong with a property."""
 
+import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from datetime import date
 from typing import Any, Self
 
@@ -25,8 +26,11 @@ class Finding(Deviation):
     key: str = ""
     # The segments that a finding about a whole has turned out to be confined to.
     confined_to: tuple[Segment, ...] = ()
+    # The parameter or column that is broken, and the name under which an event now comes.
+    field: str | None = None
+    renamed_to: str | None = None
     # Facts that only its kind knows how to read. They are stored, so they are plain JSON values.
-    details: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
     def identity(self) -> tuple[object, ...]:

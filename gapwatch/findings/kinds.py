@@ -12,6 +12,19 @@ from gapwatch.findings import (
     stale,
     volume_drop,
 )
+from gapwatch.findings.broken_data import (
+    attribution_lost,
+    consent_shift,
+    duplicated,
+    event_gone,
+    flood,
+    loss_under_flood,
+    missing_field,
+    personal_data,
+    renamed,
+    value_shift,
+)
+from gapwatch.findings.broken_data.base import BrokenData
 from gapwatch.findings.case import Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FindingKind, Words
@@ -26,7 +39,18 @@ KINDS: list[FindingKind] = [
     daily_overdue.DailyOverdue(),
     daily_short.DailyShort(),
     reports_empty.ReportsEmpty(),
+    missing_field.MissingField(),
+    duplicated.Duplicated(),
+    value_shift.ValueShift(),
+    renamed.Renamed(),
+    event_gone.EventGone(),
+    attribution_lost.AttributionLost(),
+    consent_shift.ConsentShift(),
+    personal_data.PersonalData(),
+    flood.Flood(),
+    loss_under_flood.LossUnderFlood(),
 ]
+BROKEN_DATA = [kind for kind in KINDS if isinstance(kind, BrokenData)]
 
 
 def kind_of(finding: Finding) -> FindingKind:

@@ -8,14 +8,18 @@ from gapwatch.config.detection import FixedRule
 from gapwatch.core.breakdown import Breakdown
 from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Series
+from gapwatch.core.tally import Tallies
+from gapwatch.core.time import Window
 from gapwatch.detect.daily_tables import DailyTables
 from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.reported_days import ReportComparison
 from gapwatch.detect.segments.losses import SegmentWatch
 from gapwatch.detect.sightings import Sighting
 from gapwatch.detect.stream import Stream
+from gapwatch.findings.aftermath import is_return_to_normal
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, work_out
+from gapwatch.findings.standing import Required
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,14 @@ class Observation:
     by_event: Breakdown | None = None
     # Whether to look at the segments now, though no regular look is due and no drop has begun.
     looks_at_once: bool = False
+    # The daily read, and the moments at which it is judged. None and empty at a check that has not made it.
+    tallies: Tallies | None = None
+    daily_looks: tuple[datetime, ...] = ()
+    required: Required = field(default_factory=dict)
+    # The days that are read from intraday tables, which leave some fields empty.
+    intraday: tuple[Window, ...] = ()
+    # What kinds have worked out from the counts, and keep from one step of a replay to the next.
+    worked_out: dict[object, object] = field(default_factory=dict)
     # These can be seen only as they are now, so a replay of the past has none of them.
     daily: DailyTables | None = None
     reports: ReportComparison | None = None
@@ -52,7 +64,9 @@ class Observation:
 
     @lazy
     def drops(self) -> list[Deviation]:
-        return self.stream.drops(self.until, self.since)
+        known = (*self.going_on, *self.earlier)
+        drops = self.stream.drops(self.until, self.since)
+        return [drop for drop in drops if not is_return_to_normal(drop, known, self.until)]
 
     @lazy
     def looks(self) -> list[datetime]:

@@ -12,7 +12,7 @@ from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
 from gapwatch.ga4.table_cache import TableCache
 
-FORMAT = 4
+FORMAT = 5
 # A daily table under this share of its intraday twin is not the day's whole data.
 SHORT_SHARE = 0.5
 SHORT_BY_AT_LEAST = 50
@@ -35,7 +35,7 @@ class _CountReader:
     filled: Sequence[datetime]
 
     name = "counts"
-    # The three columns come to about 26.
+    # The columns come to about 29.
     bytes_per_row = 60
 
     @property

@@ -17,14 +17,31 @@ PATHS = {
     "app_version": ("app_info.version", "STRING"),
     "revenue": ("ecommerce.purchase_revenue", "FLOAT64"),
     "revenue_in_usd": ("ecommerce.purchase_revenue_in_usd", "FLOAT64"),
+    "transaction_id": ("ecommerce.transaction_id", "STRING"),
+    "item_count": ("ecommerce.unique_items", "INT64"),
+    "item_quantity": ("ecommerce.total_item_quantity", "INT64"),
+    "items_total": ("items.price", "FLOAT64"),
+    "user_id": ("user_id", "STRING"),
+    "consent": ("privacy_info.analytics_storage", "STRING"),
+    "traffic_from": ("collected_traffic_source.manual_source", "STRING"),
+}
+# The names that are more than their path. In tables of 2020, consent is an integer.
+EXPRESSIONS = {
+    "consent": "CAST(privacy_info.analytics_storage AS STRING)",
+    "items_total": "(SELECT SUM(i.price * IFNULL(i.quantity, 1)) FROM UNNEST(items) AS i)",
 }
 # Every table has these.
 ALWAYS = ("event_timestamp", "event_name", "platform")
 
 
+def words_in(expressions: Iterable[str]) -> set[str]:
+    """The words of some SQL, outside its strings."""
+    return set(re.findall(r"\w+", re.sub(r"'(?:\\.|[^'\\])*'", "", " ".join(expressions))))
+
+
 def names_in(expressions: Iterable[str]) -> list[str]:
-    """The short names that some SQL uses, outside its strings."""
-    words = set(re.findall(r"\w+", re.sub(r"'(?:\\.|[^'\\])*'", "", " ".join(expressions))))
+    """The short names that some SQL uses."""
+    words = words_in(expressions)
     return [name for name in PATHS if name in words]
 
 
@@ -44,6 +61,6 @@ def select_list(names: Iterable[str], present: frozenset[str]) -> list[str]:
     selected = list(ALWAYS)
     for name in names:
         path, kind = PATHS[name]
-        value = path if is_present(name, present) else f"CAST(NULL AS {kind})"
+        value = EXPRESSIONS.get(name, path) if is_present(name, present) else f"CAST(NULL AS {kind})"
         selected.append(value if value == name else f"{value} AS {name}")
     return selected

@@ -44,7 +44,7 @@ class DayCounts:
     # All events and each watched one: in all, and on each platform that was seen.
     counts: dict[Subject, NDArray[np.int32]]
     newest: datetime | None
-    # By the name of the measure.
+    # By the name of the measure. Only the buckets that have events are kept, which is a third of them at most.
     measured: dict[str, NDArray[np.int64]] = field(default_factory=dict)
 
     @property
@@ -54,6 +54,12 @@ class DayCounts:
     @property
     def total(self) -> int:
         return int(self.counts[TOTAL].sum())
+
+    def measure(self, name: str) -> NDArray[np.int64]:
+        """For every bucket."""
+        values = np.zeros(BUCKETS, np.int64)
+        values[self.counts[TOTAL] > 0] = self.measured[name]
+        return values
 
     def to_bytes(self) -> bytes:
         subjects = [(subject.event, subject.platform) for subject in self.counts]
@@ -67,7 +73,8 @@ class DayCounts:
         newest, subjects, measures = json.loads(header)
         rows = np.frombuffer(cells, "<i4", len(subjects) * BUCKETS).reshape(-1, BUCKETS)
         counts = {_subject(event, platform): row for (event, platform), row in zip(subjects, rows, strict=True)}
-        measured = dict(zip(measures, np.frombuffer(cells[rows.nbytes :], "<i8").reshape(-1, BUCKETS), strict=True))
+        values = np.frombuffer(cells[rows.nbytes :], "<i8")
+        measured = dict(zip(measures, np.split(values, len(measures) or 1), strict=False))
         return cls(day, counts, from_micros(newest) if newest else None, measured)
 
 
@@ -146,6 +153,7 @@ def _day_counts(shard: Shard, plan: CountPlan, rows: Mapping[str | None, list[tu
             f"Almost no event in {shard.table.name} is from that day.",
             "Name each table for its event_date, and keep event_timestamp in microseconds.",
         )
+    measured = {name: values[counts[TOTAL] > 0] for name, values in measured.items()}
     return DayCounts(shard.day, counts, from_micros(newest) if newest else None, measured)
 
 
@@ -170,7 +178,7 @@ def to_series(
 
 def measured_series(days: Sequence[DayCounts], names: Iterable[str], window: Window) -> dict[str, Series]:
     """The series of each named measure."""
-    return {name: _joined(TOTAL, [(day, day.measured[name]) for day in days], window) for name in names}
+    return {name: _joined(TOTAL, [(day, day.measure(name)) for day in days], window) for name in names}
 
 
 def _joined(subject: Subject, days: Iterable[tuple[DayCounts, NDArray[np.integer] | None]], window: Window) -> Series:

@@ -161,7 +161,7 @@ class SegmentReader:
 
 def _numbers(cells: str, measures: Sequence[Measure], day: date) -> NDArray[np.int64]:
     """One row for each quarter and layer: the quarter, 1 for apps, then the measures. Wrong clocks are left out."""
-    rows = np.array(cells.split(",") if cells else [], np.int64).reshape(-1, 2 + len(measures))
+    rows = np.fromstring(cells, np.int64, sep=",").reshape(-1, 2 + len(measures))
     span = reach(day)
     return rows[(quarter_of(span.start) <= rows[:, 0]) & (rows[:, 0] < quarter_of(span.end))]
 

@@ -80,7 +80,7 @@ class TableCache(Generic[R]):
         known = {shard.table.name: reading for shard in shards if (reading := self._if_unchanged(shard))}
         due = [shard for shard in shards if shard.table.name not in known]
         done = 0
-        for batch in self._batches(due):
+        for batch in batches(self.export, due, self.reader.bytes_per_row, self.max_bytes):
             self.progress(f"Counting {self.export.label}", done, len(due))
             for shard, reading in zip(batch, self.reader.read(self.export, batch), strict=True):
                 self._remember(shard.table.name, _Cached(reading, self._version(shard), self.now))
@@ -113,20 +113,6 @@ class TableCache(Generic[R]):
         is_newest, newest = shard.day == self.export.listing.days[-1], last.reading.newest
         return is_newest or newest is None or last.looked_at - newest < STILL_FILLING_FOR
 
-    def _batches(self, shards: list[Shard]) -> Iterator[list[Shard]]:
-        """As few queries as fit under the byte cap. Each table is described before it is read, never after."""
-        batch: list[Shard] = []
-        size = 0
-        for shard in shards:
-            table_size = bytes_billed((self.export.describe(shard).rows or 0) * self.reader.bytes_per_row, 1)
-            if batch and (len(batch) == MAX_TABLES_PER_QUERY or size + table_size > self.max_bytes):
-                yield batch
-                batch, size = [], 0
-            batch.append(shard)
-            size += table_size
-        if batch:
-            yield batch
-
     def _version(self, shard: Shard) -> str:
         table = self.export.describe(shard)
         return f"{shard.table.created_at} {table.modified_at} {table.rows}"
@@ -143,3 +129,18 @@ class TableCache(Generic[R]):
         return _Cached(
             self.reader.from_bytes(day, reading), version.decode(), datetime.fromisoformat(looked_at.decode())
         )
+
+
+def batches(export: Export, shards: Sequence[Shard], bytes_per_row: int, max_bytes: int) -> Iterator[list[Shard]]:
+    """As few queries as fit under the byte cap. Each table is described before it is read, never after."""
+    batch: list[Shard] = []
+    size = 0
+    for shard in shards:
+        table_size = bytes_billed((export.describe(shard).rows or 0) * bytes_per_row, 1)
+        if batch and (len(batch) == MAX_TABLES_PER_QUERY or size + table_size > max_bytes):
+            yield batch
+            batch, size = [], 0
+        batch.append(shard)
+        size += table_size
+    if batch:
+        yield batch

@@ -17,6 +17,8 @@ def finding_json(finding: Finding) -> dict[str, Any]:
     return {
         "kind": kind_of(finding).public_code(finding),
         "event": finding.subject.event,
+        "field": finding.field,
+        "renamed_to": finding.renamed_to,
         "platform": finding.subject.platform,
         "where": [dict(segment) for segment in finding.where],
         "severity": finding.severity,

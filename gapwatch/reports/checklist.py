@@ -37,7 +37,7 @@ def checklist(report: ReportData) -> dict[str, list[Task]]:
 
 def _at_once(report: ReportData) -> list[Task]:
     incident, status = report.incident, report.google_status
-    is_sure = not incident.is_ga4 or incident.verdict is not Verdict.COLLECTION
+    is_sure = not incident.is_ga4 or incident.verdict is not Verdict.COLLECTION or report.words.fate is None
     is_sure = is_sure or incident.confirmed or incident.settlement is not None
     tasks = [
         Task(

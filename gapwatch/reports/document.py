@@ -138,7 +138,7 @@ def _revenue(report: ReportData) -> list[str]:
 
 
 def _traces(report: ReportData) -> list[tuple[str, Trace]]:
-    names = ((report.telling.name(trace.subject), trace) for trace in report.traces[:MOST_CHARTS])
+    names = ((trace.title or report.telling.name(trace.subject), trace) for trace in report.traces[:MOST_CHARTS])
     return [(name if " " in name else f"All {name}", trace) for name, trace in names]
 
 

@@ -70,7 +70,7 @@ def page(result: Backtest) -> str:
         # A part has no finding of its own when everything fell.
         findings = (one for alert in result.alerts for one in alert.incident.findings)
         marked = [_span(one, result.window.end) for one in findings if one.subject in (subject, TOTAL)]
-        title = "Total" if subject == TOTAL else subject.name()
+        title = trace.title or ("Total" if subject == TOTAL else subject.name())
         return trace_svg(trace, result.stream.zone, title, marked)
 
     largest = sorted(result.alerts, key=lambda alert: -alert.incident.events_lost)[:MOST_CLOSE_UPS]

@@ -92,6 +92,7 @@ def backtest_entry(
     """Judge a property or a table with its own settings. It reads the cache, and writes nothing."""
     # These load the warehouse's libraries, which a CSV does without.
     from gapwatch.check.assess import observation_of
+    from gapwatch.check.daily_read import with_past_reads
     from gapwatch.check.history import load_history
     from gapwatch.check.lags import lags_of
     from gapwatch.check.previous_state import cache_source, previous_state
@@ -123,10 +124,13 @@ def backtest_entry(
     # The times are those that streaming would give, even to an export that is daily only.
     seen = replace(seen, stream=seen.stream.retuned(replace(seen.stream.tuning, stale_after=entry.stale_after)))
     window = _window(seen.stream, first or last_check - USUAL_LENGTH, last, last_check)
+    # A loss that began a little before the window is known by then, and is no alert in it.
+    recent = replace(seen, since=max(window.start - LEAD_IN, seen.since))
     if isinstance(entry, Property) and entry.read_dimensions:
-        # A loss that began a little before the window is known by then, and is no alert in it.
-        recent = replace(seen, since=max(window.start - LEAD_IN, seen.since))
-        seen = replace(with_segments(recent, entry, history, memo, previous.filled, now, progress), since=seen.since)
+        recent = with_segments(recent, entry, history, memo, previous.filled, now, progress)
+    if isinstance(entry, Property) and entry.read_parameters:
+        recent = with_past_reads(recent, entry, history, previous.filled, now, progress)
+    seen = replace(recent, since=seen.since)
     notes = (DAILY_ONLY,) if history.daily and not history.daily.is_streaming else ()
     return _backtest(seen, window, lag, notes, progress)
 

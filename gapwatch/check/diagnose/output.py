@@ -127,6 +127,8 @@ def _step_with_no_finding(case: Assessment) -> str:
 
 def _title(chart: Trace, case: Assessment) -> str:
     subject = chart.subject
+    if chart.title:
+        return chart.title
     if subject == TOTAL:
         return "All events" if case.is_ga4 else "All rows"
     return subject.name("events" if subject.event or subject.platform else "Events")

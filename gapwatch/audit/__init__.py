@@ -1,0 +1,1 @@
+"""`gapwatch audit`: what is wrong with a set-up as it stands."""

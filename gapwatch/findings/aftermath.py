@@ -1,0 +1,35 @@
+"""The drops that broken data accounts for, which are no faults of their own."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from gapwatch.core.breakdown import LANDING_EVENTS
+from gapwatch.core.time import HOUR
+from gapwatch.detect.deviation import Deviation
+from gapwatch.findings.finding import Finding
+
+# A drop begins this near to the end of what had swollen the counts; and that end may take this long to be seen.
+TOGETHER = 2 * HOUR
+# It is only the return to normal while it keeps this share of the counts that were sound.
+SOUND_ABOVE = 0.6
+
+
+def is_return_to_normal(drop: Deviation, known: Iterable[Finding], until: datetime) -> bool:
+    """Whether a drop is only the end of a flood of bots, or of an event's being sent twice."""
+    for one in known:
+        if one.kind == "duplicated" and drop.subject.event in (None, one.subject.event):
+            sound = 0.5
+        elif one.kind == "flood" and drop.subject.event in (None, *LANDING_EVENTS):
+            sound = one.share
+        else:
+            continue
+        has_ended_with_it = abs(drop.started_at - (one.ended_at or until)) <= TOGETHER and not one.new_normal
+        if has_ended_with_it and one.started_at < drop.started_at and drop.share >= SOUND_ABOVE * sound:
+            return True
+    return False
+
+
+def renaming_behind(drop: Finding, told: Iterable[Finding]) -> Finding | None:
+    """The finding that says under which name a dropped event now comes."""
+    renamed = (one for one in told if one.renamed_to and one.subject.event == drop.subject.event)
+    return next((one for one in renamed if one.overlaps(drop)), None)

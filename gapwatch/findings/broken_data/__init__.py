@@ -1,0 +1,1 @@
+"""The kinds of finding about data that arrives, but is wrong. Each also holds its standing rules for `audit`."""

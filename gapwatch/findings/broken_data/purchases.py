@@ -1,0 +1,96 @@
+"""What is counted of purchases. `ecommerce` is NULL on most rows, so all of it is read at every check."""
+
+import numpy as np
+
+from gapwatch.core import terms
+from gapwatch.core.breakdown import EVERYTHING, quarter_of
+from gapwatch.core.measure import Grain, Measure
+from gapwatch.core.series import Floats
+from gapwatch.core.tally import Rows, Tally
+from gapwatch.detect.shares import ShareTest, losing, times
+from gapwatch.findings.broken_data.locate import reader_of
+from gapwatch.findings.broken_data.period import Pace, Period
+from gapwatch.findings.broken_data.signal import Stretch
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.observation import Observation
+
+PURCHASE = "purchase"
+IS_PURCHASE = "event_name = 'purchase'"
+HAS_VALUE = "IFNULL(revenue BETWEEN 0.000001 AND 1e12, FALSE)"
+# GA4 converts a value to dollars only if it knows the currency.
+HAS_DOLLARS = "IFNULL(revenue_in_usd BETWEEN 0.000001 AND 1e12, FALSE)"
+HAS_ITEMS = "COALESCE(item_count, item_quantity, 0) > 0"
+ORDER_ID = f"IF({IS_PURCHASE}, {terms.valid_id('transaction_id')}, NULL)"
+# Logarithms are summed as whole numbers.
+LOG_SCALE = 1_000_000
+
+TEST = ShareTest(times(1.2, 0.02), (losing(0.15), losing(0.4), losing(0.95)), needed=11.5, most_cases=2)
+# A stretch is one person's tests if it has few visits with a purchase, and this many purchases to each.
+FEW_BUYERS, PURCHASES_EACH = 6, 2.5
+FEWEST_FOR_AN_AVERAGE = 10
+
+
+def _logs(value: str, condition: str) -> str:
+    return f"CAST(ROUND({LOG_SCALE} * SUM(LOG10(IF({IS_PURCHASE} AND {condition}, {value}, NULL)))) AS INT64)"
+
+
+_OF_BUCKETS_AND_VISITS = {
+    "purchases": f"COUNTIF({IS_PURCHASE})",
+    "no_value": f"COUNTIF({IS_PURCHASE} AND NOT {HAS_VALUE})",
+    "no_currency": f"COUNTIF({IS_PURCHASE} AND {HAS_VALUE} AND NOT {HAS_DOLLARS})",
+    "no_id": f"COUNTIF({IS_PURCHASE}) - COUNT({ORDER_ID})",
+    "no_items": f"COUNTIF({IS_PURCHASE} AND NOT {HAS_ITEMS})",
+    "repeated_ids": f"COUNT({ORDER_ID}) - COUNT(DISTINCT {ORDER_ID})",
+    "log_values": _logs("revenue", HAS_VALUE),
+}
+_AMOUNT = f"IF({HAS_DOLLARS}, revenue_in_usd, revenue)"
+MEASURES = (
+    *(
+        Measure(name, sql, grain)
+        for grain in (Grain.BUCKET, Grain.VISIT)
+        for name, sql in _OF_BUCKETS_AND_VISITS.items()
+    ),
+    Measure("log_dollars", _logs("revenue_in_usd", f"{HAS_VALUE} AND {HAS_DOLLARS}"), Grain.BUCKET),
+    Measure("amount", f"CAST(ROUND(SUM(IF({IS_PURCHASE} AND {HAS_VALUE}, {_AMOUNT}, 0))) AS INT64)", Grain.BUCKET),
+    Measure("buyers", f"LEAST(COUNTIF({IS_PURCHASE}), 1)", Grain.VISIT),
+)
+ALL = Tally("purchases", Rows.PURCHASES)
+
+
+def valued(period: Period) -> Floats:
+    return period.measured("purchases") - period.measured("no_value")
+
+
+def is_in_dollars(period: Period) -> bool:
+    """Whether most values of the history were converted. If not, they can be judged only as they were sent."""
+    history = slice(-period.per_day)
+    return bool(period.measured("no_currency")[history].sum() < valued(period)[history].sum() / 2)
+
+
+def examined(stretch: Stretch, seen: Observation) -> dict[str, object] | None:
+    """The usual purchase's value, or None if the stretch is only someone testing the checkout."""
+    period = stretch.period
+    if period.pace is not Pace.EVERY_CHECK:
+        return {}
+    if seen.segments:
+        first, last = (quarter_of(period.time_of(step)) for step in (stretch.steps.start, stretch.steps.stop))
+        read, during = (
+            reader_of(seen, period, [EVERYTHING]),
+            slice(first - period.quarters[0], last - period.quarters[0]),
+        )
+        buyers, purchases = (np.sum(read(name)[0, during]) for name in ("buyers", "purchases"))
+        if buyers < FEW_BUYERS and purchases > PURCHASES_EACH * buyers:
+            return None
+    if valued(period)[stretch.is_ordinary].sum() < FEWEST_FOR_AN_AVERAGE:
+        return {}
+    average = stretch.usual_ratio(period.measured("amount"), valued(period))
+    return {"usual_value": round(average, 2), "is_in_dollars": is_in_dollars(period)}
+
+
+def worth(finding: Finding, verb: str) -> str:
+    """A sentence on the revenue of the bad purchases beyond the usual, at the usual purchase's value."""
+    average, extra = finding.details.get("usual_value"), finding.observed - finding.expected
+    if not average or extra <= 0:
+        return ""
+    unit = "USD" if finding.details["is_in_dollars"] else "in the shop's currency"
+    return f"That {verb} about {extra * average:,.0f} {unit}, at the usual {average:,.2f} a purchase."
