@@ -1,17 +1,18 @@
 {% from "macros.sql" import not_filled, param %}
 {# The rows of several tables, each with its table's day. `tables` holds pairs of a shard and what to select. #}
-{% macro dated(tables, where="event_timestamp IS NOT NULL") -%}
+{% macro dated(tables, filled, where=none) -%}
 (
 {% for shard, columns in tables %}
     SELECT {{ shard.day | literal }} AS day, {{ columns | join(", ") }}
-    FROM {{ shard.table.id | table }}
+    FROM {{ shard.table.id | table }}{{ " WHERE " ~ where if where }}
   {% if not loop.last %}
     UNION ALL
   {% endif %}
 {% endfor %}
   )
-  WHERE {{ where }}
-{% endmacro %}
+  WHERE event_timestamp IS NOT NULL
+{{ not_filled(filled) }}
+{%- endmacro %}
 
 {# Of some columns, those whose names are among the words `used`. Any other would be billed for nothing. #}
 {% macro wanted(used, columns) %}
@@ -20,40 +21,46 @@
 {%- endfor %}
 {% endmacro %}
 
+{# Something of the first parameter that meets a condition. #}
+{% macro first(what, where) -%}
+(SELECT {{ what }} FROM UNNEST(event_params) AS p WHERE {{ where }} LIMIT 1)
+{%- endmacro %}
+
 {#
   A common table for each kind of rows in `kinds`, with the columns day, hour and event_name, and those below. `tables`
-  is by the kind that reads the export. `terms` is core/terms.py.
+  has what to select for events, for parameters and for purchases. `terms` is core/terms.py.
 #}
 {% macro rows_of(kinds, tables, used, filled, parameter, terms) %}
 {% set comma = joiner(", ") %}
 {% set hour = "DIV(event_timestamp, 3600000000) AS hour" %}
 {% set text = "p.value.string_value" %}
+{% set has_value = "(p.value.int_value IS NOT NULL OR p.value.double_value IS NOT NULL OR IFNULL(" ~ text ~ ", '') NOT IN "
+  ~ terms.NO_VALUES ~ ")" %}
 {% if "events" in kinds or "repeats" in kinds or "visitors" in kinds %}
-{{ comma() }}looked_up AS (
+{{ comma() }}events AS (
   SELECT
-    *
-  {{- wanted(used, {
-    "page": param("page_location", "string_value"),
-    "may_leak": "(SELECT TRUE FROM UNNEST(event_params) AS p WHERE " ~ terms.may_have_email(text) ~ " LIMIT 1)",
-  }) }}
-  FROM {{ dated(tables.events) }}
-{{- not_filled(filled) -}}
-), events AS (
-  SELECT
-    day, {{ hour }}, event_timestamp, event_name, platform
+    day, hour, event_timestamp, event_name, platform
   {{- wanted(used, {
     "user_pseudo_id": none, "user_id": none, "consent": none, "country": none, "browser": none,
     "page": none, "may_leak": none,
-    "host": "COALESCE(hostname, NULLIF(REGEXP_EXTRACT(page, r'^https?://(?:[^/@]*@)?([^/:?#]+)'), ''))",
-    "origin": "COALESCE(traffic_from, " ~ param("source", "string_value") ~ ")",
-    "session_id": param("ga_session_id"),
-    "parameter_value": param(parameter),
+    "host": "IFNULL(hostname, REGEXP_EXTRACT(IF(hostname IS NULL, page, NULL), r'^https?://(?:[^/@]*@)?([^/:?#]+)'))",
+    "origin": "IFNULL(traffic_from, " ~ param("source", "string_value") ~ ")",
+    "has_session": first("TRUE", "p.key = 'ga_session_id' AND " ~ has_value) ~ " IS NOT NULL",
+    "has_parameter": first("TRUE", "p.key = " ~ parameter | literal ~ " AND " ~ has_value) ~ " IS NOT NULL",
     "suspect_title": "IF(may_leak, " ~ param("page_title", "string_value") ~ ", NULL)",
     "suspect_referrer": "IF(may_leak, " ~ param("page_referrer", "string_value") ~ ", NULL)",
-    "other_leak": "IF(may_leak, (SELECT p.key FROM UNNEST(event_params) AS p WHERE p.key NOT IN "
-      ~ "('page_location', 'page_title', 'page_referrer') AND " ~ terms.has_email(text) ~ " LIMIT 1), NULL)",
+    "other_leak": "IF(may_leak, "
+      ~ first("p.key", "p.key NOT IN ('page_location', 'page_title', 'page_referrer') AND " ~ terms.has_email(text))
+      ~ ", NULL)",
   }) }}
-  FROM looked_up
+  FROM (
+  SELECT
+    *, {{ hour }}
+  {{- wanted(used, {
+    "page": param("page_location", "string_value"),
+    "may_leak": first("TRUE", terms.may_have_email(text)),
+  }) }}
+  FROM {{ dated(tables.events, filled) }}  )
 )
 {%- endif %}
 {% if "repeats" in kinds %}
@@ -85,16 +92,10 @@
 )
 {%- endif %}
 {% if "parameters" in kinds %}
-{{ comma() }}with_parameters AS (
-  SELECT day, {{ hour }}, event_name, event_params
-  FROM {{ dated(tables.parameters) }}
-{{- not_filled(filled) -}}
-), parameters AS (
-  SELECT
-    day, hour, event_name, p.key AS parameter,
-    p.value.int_value IS NOT NULL OR p.value.double_value IS NOT NULL
-      OR IFNULL({{ text }}, '') NOT IN {{ terms.NO_VALUES }} AS has_value
-  FROM with_parameters CROSS JOIN UNNEST(event_params) AS p
+{{ comma() }}parameters AS (
+  SELECT day, hour, event_name, p.key AS parameter, {{ has_value }} AS has_value
+  FROM (SELECT day, {{ hour }}, event_name, event_params FROM {{ dated(tables.parameters, filled) }}  )
+  CROSS JOIN UNNEST(event_params) AS p
 )
 {%- endif %}
 {% if "purchases" in kinds %}
@@ -106,8 +107,7 @@
     "currency": param("currency", "string_value"),
   }) }},
     transaction_id, {{ param("transaction_id") }} AS id_parameter
-  FROM {{ dated(tables.purchases, "event_name = 'purchase' AND event_timestamp IS NOT NULL") }}
-{{- not_filled(filled) -}}
+  FROM {{ dated(tables.purchases, filled, "event_name = 'purchase'") -}}
 ), purchases AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY day, order_id ORDER BY event_timestamp) AS times_sent
   FROM (

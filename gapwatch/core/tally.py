@@ -39,7 +39,7 @@ class Tally:
     where: str = "TRUE"
     by: str = "''"
     is_by_event: bool = False
-    # The key of the parameter that `where` knows as parameter_value.
+    # The key of the parameter that the column has_parameter is about.
     parameter: str | None = None
     # A column, and the values of it to which the rows are narrowed. They are users' text, so the query escapes them.
     only: tuple[str, tuple[str, ...]] | None = None

@@ -41,7 +41,8 @@ def is_false_referral(source: str, host: str) -> str:
 
 def may_have_email(text: str) -> str:
     """A quick test that few rows pass, to spare the rest the pattern."""
-    return f"(STRPOS({text}, '@') > 0 OR STRPOS({text}, '%40') > 0 OR STRPOS({text}, '%2540') > 0)"
+    is_encoded = f"STRPOS({text}, '%40') > 0 OR STRPOS({text}, '%2540') > 0"
+    return f"IF(STRPOS({text}, '%') > 0 AND ({is_encoded}), TRUE, STRPOS({text}, '@') > 0)"
 
 
 def has_email(text: str) -> str:

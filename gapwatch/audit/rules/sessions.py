@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 
-from gapwatch.core import terms
 from gapwatch.core.tally import PARAMETERS, Rows, Tallies, Tally
 from gapwatch.findings.standing import About, Problem, Required, Result, StandingRules
 
 # Without consent an event has neither, which is another rule's. An app sends some events from the background.
 _IS_JUDGED = "user_pseudo_id IS NOT NULL AND IFNULL(platform, 'WEB') = 'WEB'"
 JUDGED = Tally("web_with_user", Rows.EVENTS, _IS_JUDGED)
-NO_SESSION = Tally(
-    "no_session", Rows.EVENTS, f"{_IS_JUDGED} AND IFNULL(session_id, '') IN {terms.NO_VALUES}", is_by_event=True
-)
+NO_SESSION = Tally("no_session", Rows.EVENTS, f"{_IS_JUDGED} AND NOT has_session", is_by_event=True)
 
 
 class NoSession(StandingRules):

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gapwatch.core import terms
 from gapwatch.core.tally import EVENTS, OTHER, PARAMETERS, Rows, Tallies, Tally
 from gapwatch.detect.shares import Shares, ShareTest, losing
 from gapwatch.findings.broken_data import purchases
@@ -101,8 +100,7 @@ class MissingField(BrokenData):
             cases = (count - lacking["value"]) * has_parameters if field == "currency" else count
             yield self.result(About("ecommerce", PURCHASE, field), lacking[field], cases, WARN_AND_FAIL, tally)
         for event, key in _required_pairs(required):
-            where = f"IFNULL(parameter_value, '') IN {terms.NO_VALUES}"
-            shown_by = Tally("lacking", Rows.EVENTS, where, parameter=key).of("event_name", [event])
+            shown_by = Tally("lacking", Rows.EVENTS, "NOT has_parameter", parameter=key).of("event_name", [event])
             bad = max(events[event] - carrying[event, key], 0)
             yield self.result(About("parameter", event, key), bad, events[event] * bool(carrying), (0, 0.05), shown_by)
 
