@@ -34,6 +34,8 @@ properties:
     ga4_api: true
     export_lag: 5m
     read_dimensions: true
+    read_parameters: true
+    required: {generate_lead: [form_id]}
     rules:
       - {event: page_view, min_per_hour: 50}
       - {event: add_to_cart, min_percent_of_median: 40}

@@ -42,7 +42,7 @@
     day, hour, event_timestamp, event_name, platform
   {{- wanted(used, {
     "user_pseudo_id": none, "user_id": none, "consent": none, "country": none, "browser": none,
-    "page": none, "may_leak": none,
+    "item_count": none, "item_quantity": none, "page": none, "may_leak": none,
     "host": "IFNULL(hostname, REGEXP_EXTRACT(IF(hostname IS NULL, page, NULL), r'^https?://(?:[^/@]*@)?([^/:?#]+)'))",
     "origin": "IFNULL(traffic_from, " ~ param("source", "string_value") ~ ")",
     "has_session": first("TRUE", "p.key = 'ga_session_id' AND " ~ has_value) ~ " IS NOT NULL",

@@ -120,7 +120,7 @@ class ShareWatch:
             median = np.median((bad / np.maximum(cases, 1e-9))[is_ordinary], keepdims=True)
             limit = (self.test.tolerated(median) + self.test.broken[0](median)) / 2
             is_ordinary &= bad <= limit * cases + 2 * np.sqrt(limit * (1 - limit) * cases)
-        return np.repeat(is_ordinary, weights.size // self.days) & weights
+        return np.asarray(np.repeat(is_ordinary, weights.size // self.days) & weights)
 
     @lazy
     def usual(self) -> Floats | None:

@@ -18,7 +18,7 @@ from gapwatch.detect.sightings import Sighting
 from gapwatch.detect.stream import Stream
 from gapwatch.findings.aftermath import is_return_to_normal
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, work_out
+from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, next_look, work_out
 from gapwatch.findings.standing import Required
 
 
@@ -67,6 +67,11 @@ class Observation:
         known = (*self.going_on, *self.earlier)
         drops = self.stream.drops(self.until, self.since)
         return [drop for drop in drops if not is_return_to_normal(drop, known, self.until)]
+
+    @property
+    def is_look_due(self) -> bool:
+        """Whether the segments are to be looked at, whatever the counts show."""
+        return self.looks_at_once or next_look(self.stream.total, self.since) <= self.until
 
     @lazy
     def looks(self) -> list[datetime]:

@@ -38,7 +38,7 @@ class About:
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
-    """A fault in words, for an alert and for an audit alike. The last four are sentences."""
+    """A fault in words, for an alert and for an audit alike."""
 
     # Such as "purchases with no value".
     title: str
@@ -47,11 +47,14 @@ class Problem:
     state: str
     # Completes "The export has no …", where it could not be checked.
     needs: str
+    # Sentences.
     effect: str
     cause: str
     fix: str
     # With no jargon, and no claim that has not been checked. It follows "Since 14:00, ".
     for_client: str = ""
+    # Completes `for_client`, so that several fields can share one sentence.
+    lacking: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from datetime import date, datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from gapwatch.core import terms
 from gapwatch.core.breakdown import (
     ENGAGED,
     EVENT_NAME,
     EVENTS,
     EVERYTHING,
-    LANDING_EVENTS,
     REVENUE,
     VISITS,
     Block,
@@ -93,6 +93,7 @@ class SegmentReader:
     name = "segments"
     # Real rows come to about 150.
     bytes_per_row = 250
+    tables_per_query = 6
 
     @property
     def version(self) -> str:
@@ -101,7 +102,7 @@ class SegmentReader:
     @property
     def by_visit(self) -> list[Measure]:
         amount = f"CAST(ROUND(SUM(IF({AMOUNT} BETWEEN 0 AND 1e9, {AMOUNT}, 0))) AS INT64)"
-        engaged = f"LEAST(COUNTIF(event_name NOT IN UNNEST({literal(LANDING_EVENTS)})), 1)"
+        engaged = f"LEAST(COUNTIF({terms.IS_ACTION}), 1)"
         # The query and `_day` know the first three by their places.
         sql = {VISITS: VISIT, ENGAGED: engaged, EVENTS: "COUNT(*)", REVENUE: amount}
         for event in sorted(self.events[:MOST_WATCHED]):
@@ -130,6 +131,7 @@ class SegmentReader:
             smallest_share=SMALLEST_SHARE,
             most_events=MOST_EVENTS,
             longest_value=LONGEST_VALUE,
+            masked=terms.masked,
         )
 
     def read(self, export: Export, shards: Sequence[Shard]) -> list[DaySegments]:

@@ -18,7 +18,6 @@ REWRITTEN_FOR = 5 * DAY
 STILL_FILLING_FOR = HOUR
 # After that only stragglers come, and are not worth a query each.
 STRAGGLER_SHARE = 0.005
-MAX_TABLES_PER_QUERY = 15
 
 
 class Reading(Protocol):
@@ -37,7 +36,19 @@ class Reading(Protocol):
 R = TypeVar("R", bound=Reading)
 
 
-class Reader(Protocol[R]):
+class Sizes(Protocol):
+    """How much a way of reading tables may take on in one query."""
+
+    @property
+    def bytes_per_row(self) -> int:
+        """A generous guess, to keep each query under the byte cap."""
+
+    @property
+    def tables_per_query(self) -> int:
+        """At most, which bounds the size of an answer."""
+
+
+class Reader(Sizes, Protocol[R]):
     """One way of reading tables."""
 
     @property
@@ -46,10 +57,6 @@ class Reader(Protocol[R]):
     @property
     def version(self) -> str:
         """It changes whenever the same table would give another reading."""
-
-    @property
-    def bytes_per_row(self) -> int:
-        """A generous guess, to keep each query under the byte cap."""
 
     def read(self, export: Export, shards: Sequence[Shard]) -> list[R]:
         """In one query."""
@@ -80,7 +87,7 @@ class TableCache(Generic[R]):
         known = {shard.table.name: reading for shard in shards if (reading := self._if_unchanged(shard))}
         due = [shard for shard in shards if shard.table.name not in known]
         done = 0
-        for batch in batches(self.export, due, self.reader.bytes_per_row, self.max_bytes):
+        for batch in batches(self.export, due, self.reader, self.max_bytes):
             self.progress(f"Counting {self.export.label}", done, len(due))
             for shard, reading in zip(batch, self.reader.read(self.export, batch), strict=True):
                 self._remember(shard.table.name, _Cached(reading, self._version(shard), self.now))
@@ -131,13 +138,13 @@ class TableCache(Generic[R]):
         )
 
 
-def batches(export: Export, shards: Sequence[Shard], bytes_per_row: int, max_bytes: int) -> Iterator[list[Shard]]:
+def batches(export: Export, shards: Sequence[Shard], reader: Sizes, max_bytes: int) -> Iterator[list[Shard]]:
     """As few queries as fit under the byte cap. Each table is described before it is read, never after."""
     batch: list[Shard] = []
     size = 0
     for shard in shards:
-        table_size = bytes_billed((export.describe(shard).rows or 0) * bytes_per_row, 1)
-        if batch and (len(batch) == MAX_TABLES_PER_QUERY or size + table_size > max_bytes):
+        table_size = bytes_billed((export.describe(shard).rows or 0) * reader.bytes_per_row, 1)
+        if batch and (len(batch) == reader.tables_per_query or size + table_size > max_bytes):
             yield batch
             batch, size = [], 0
         batch.append(shard)

@@ -22,13 +22,21 @@ from gapwatch.warehouse.templates import render
 FORMAT = 1
 # These bound the answer and the cache, however many names, keys and pages there are.
 MOST_GROUPS, MOST_PARAMETERS, LONGEST_LABEL = 500, 5000, 120
-# Real rows come to 400 to 600.
-BYTES_PER_ROW = 1000
 # A query sorts its rows, so one of many more than this would not fit in the local engine's memory.
 MOST_ROWS_PER_QUERY = 1_200_000
 # The columns that each kind of rows may take from a table, if the query names them.
 COLUMNS = {
-    Rows.EVENTS: ("user_pseudo_id", "user_id", "consent", "country", "browser", "hostname", "traffic_from"),
+    Rows.EVENTS: (
+        "user_pseudo_id",
+        "user_id",
+        "consent",
+        "country",
+        "browser",
+        "hostname",
+        "traffic_from",
+        "item_count",
+        "item_quantity",
+    ),
     Rows.PARAMETERS: (),
     Rows.PURCHASES: ("transaction_id", "revenue", "item_count", "item_quantity", "items_total"),
 }
@@ -43,6 +51,10 @@ class TallyReader:
     # The times of the events that `fill` sent, which are left out.
     filled: Sequence[datetime] = ()
 
+    # Real rows come to 400 to 600.
+    bytes_per_row = 1000
+    tables_per_query = 8
+
     @property
     def version(self) -> str:
         """It changes whenever the same table would give another reading."""
@@ -56,7 +68,7 @@ class TallyReader:
         return self._query("audit_rows", (tally,), export, shards)
 
     def batches(self, export: Export, shards: Sequence[Shard], max_bytes: int) -> Iterator[list[Shard]]:
-        return batches(export, shards, BYTES_PER_ROW, min(max_bytes, MOST_ROWS_PER_QUERY * BYTES_PER_ROW))
+        return batches(export, shards, self, min(max_bytes, MOST_ROWS_PER_QUERY * self.bytes_per_row))
 
     def read(
         self, export: Export, shards: Sequence[Shard], max_bytes: int, progress: Progress = unreported

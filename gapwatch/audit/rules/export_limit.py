@@ -25,7 +25,7 @@ class ExportLimit(StandingRules):
             cases="events allowed in a day",
             state="were used on the busiest",
             needs="tables",
-            effect="Above the limit Google may pause the daily export, and never makes up the days. GA4 360 has no such limit.",
+            effect="Above it Google may pause a standard property's daily export, and never makes up the days.",
             cause="Traffic has grown, or events are sent that nobody uses.",
             fix="Exclude events in GA4's BigQuery link, or turn on streaming, which has no limit.",
         )

@@ -28,5 +28,5 @@ class MissingDays(StandingRules):
             needs="tables",
             effect="Whatever is built on the export has a hole there. Google does not export a day again.",
             cause="Most likely billing lapsed, the link lost its access, or the export limit paused it.",
-            fix="Check GA4's BigQuery link and the project's billing. If GA4's reports lack the day too, check the tag.",
+            fix="Check GA4's BigQuery link and the project's billing. If reports lack the day too, check the tag.",
         )

@@ -92,7 +92,7 @@ def backtest_entry(
     """Judge a property or a table with its own settings. It reads the cache, and writes nothing."""
     # These load the warehouse's libraries, which a CSV does without.
     from gapwatch.check.assess import observation_of
-    from gapwatch.check.daily_read import with_past_reads
+    from gapwatch.check.daily_read import DailyRead
     from gapwatch.check.history import load_history
     from gapwatch.check.lags import lags_of
     from gapwatch.check.previous_state import cache_source, previous_state
@@ -129,7 +129,7 @@ def backtest_entry(
     if isinstance(entry, Property) and entry.read_dimensions:
         recent = with_segments(recent, entry, history, memo, previous.filled, now, progress)
     if isinstance(entry, Property) and entry.read_parameters:
-        recent = with_past_reads(recent, entry, history, previous.filled, now, progress)
+        recent = DailyRead(entry, history, memo, previous.filled, now, progress).add_past_to(recent)
     seen = replace(recent, since=seen.since)
     notes = (DAILY_ONLY,) if history.daily and not history.daily.is_streaming else ()
     return _backtest(seen, window, lag, notes, progress)

@@ -21,6 +21,7 @@ from gapwatch.detect.segments.comparison import Compared, before_and_after
 from gapwatch.detect.stream import HISTORY
 from gapwatch.findings.kinds import kind_of
 from gapwatch.findings.missing_events.base import MissingEvents
+from gapwatch.findings.standing import Grade, Result
 from gapwatch.ga4.connect import moment_of
 from gapwatch.incidents.evidence import Outcome, Step
 from gapwatch.incidents.incident import Incident
@@ -45,6 +46,8 @@ class Diagnosis:
     missed: tuple[Incident, ...] = ()
     # The segments since the first finding began.
     segments: tuple[Compared, ...] = ()
+    # The standing rules that the newest days fail. Empty for a moment in the past.
+    standing: tuple[Result, ...] = ()
 
 
 def diagnose(
@@ -71,7 +74,9 @@ def diagnose(
                 config, entry, now, previous[entry.name], memo, min(moment, now), own_progress, thorough=True
             )
             cache.save(cache_source(entry), memo.changed)
-            return _diagnosis(assessed, previous[entry.name], reports_empty)
+            audit = None if at else assessed.record.audit
+            standing = tuple(audit.graded(Grade.FAIL)) if audit else ()
+            return replace(_diagnosis(assessed, previous[entry.name], reports_empty), standing=standing)
 
         results = fleet.all_of(entries, work, config.deadline, progress)
     if all(isinstance(result, UsageError) for result in results):

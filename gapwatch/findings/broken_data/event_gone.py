@@ -35,14 +35,14 @@ class EventGone(Shortfall):
 
     def hourly(self, period: Period, known: Sequence[Finding]) -> Iterator[Signal]:
         active, events = period.of_visits(ACTIVE.name), period.by_event("events")
-        watched = {subject.event for subject in period.seen.stream.watched}
+        left_out = {subject.event for subject in period.seen.stream.watched} | period.stand_ins
         followed = [about_of(one) for one in known]
         for event, visits in period.by_event(WITH_USER.name).items():
             by_day = visits.reshape(2, period.days, -1).sum(axis=-1)[:, :-1]
             for test, layer in LAYERS.items():
                 days = active[layer].reshape(period.days, -1)[:-1].any(axis=1).sum()
                 is_regular = (by_day[layer] > 0).sum() > MOST_DAYS * days and by_day[layer].sum() >= FEWEST_A_DAY * days
-                is_wanted = is_regular and event not in watched and not COMES_AND_GOES.search(event)
+                is_wanted = is_regular and event not in left_out and not COMES_AND_GOES.search(event)
                 if is_wanted or About(test, event) in followed:
                     # The visits with the event stand against those with any, so that their odds are its usual rate.
                     shares = Shares(active[layer], active[layer] + visits[layer])

@@ -63,7 +63,7 @@ class LossUnderFlood(Shortfall):
             cases="",
             state="",
             needs="",
-            effect="Events are being lost, or there are fewer visitors. A flood of bots keeps the total looking normal.",
+            effect="Events are being lost, or there are fewer visitors. A flood of bots keeps the total up.",
             cause="The bots may be slowing the site, or a rule against them may be blocking people.",
             fix="Check the site, then the latest tag, firewall or code change.",
             for_client="Google Analytics recorded far fewer visits by real people than usual",

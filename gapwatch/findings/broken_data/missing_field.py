@@ -27,6 +27,8 @@ LACKING = {
         "items": f"NOT {purchases.HAS_ITEMS} AND items_total IS NULL",
     }.items()
 }
+# Items are no parameter, but are judged as one.
+ITEMS = Tally("items", Rows.EVENTS, purchases.HAS_ITEMS, "'items'", is_by_event=True)
 WARN_AND_FAIL = 0.02, 0.2
 PARAMETER_TEST = ShareTest(losing(0.12), (losing(0.6), losing(0.97)), needed=11, most_cases=2)
 # An event has always had a parameter if this share of it did, on the period's first days.
@@ -48,7 +50,8 @@ NAMES = {"transaction_id": "transaction ID"}
 class MissingField(BrokenData):
     code = test = "missing_field"
     measures = purchases.MEASURES
-    tallies = (purchases.ALL, *LACKING.values())
+    daily_tallies = (ITEMS,)
+    tallies = (ITEMS, purchases.ALL, *LACKING.values())
 
     def at_every_check(self, period: Period, known: Sequence[Finding]) -> Iterator[Signal]:
         for field, measure in MEASURE_OF.items():
@@ -61,6 +64,7 @@ class MissingField(BrokenData):
 
     def daily(self, period: Period, known: Sequence[Finding]) -> Iterator[Signal]:
         events, carrying = period.tallied(EVENTS), period.tallied(PARAMETERS)
+        carrying.update(period.tallied(ITEMS))
         required = set(_required_pairs(period.seen.required))
         followed = {(one.subject.event or "", one.field or "") for one in known if about_of(one).test == "parameter"}
         early = slice(
@@ -92,6 +96,7 @@ class MissingField(BrokenData):
     def audit(self, tallies: Tallies, required: Required) -> Iterator[Result]:
         lacking = {field: tallies.total(tally) for field, tally in LACKING.items()}
         events, carrying = tallies.by_event(EVENTS), tallies.counts(PARAMETERS)
+        with_items = tallies.counts(ITEMS)
         has_parameters = any(event == PURCHASE for event, _ in carrying)
         # An export that was cut down to a few columns has none of these.
         count = tallies.total(purchases.ALL)
@@ -100,8 +105,11 @@ class MissingField(BrokenData):
             cases = (count - lacking["value"]) * has_parameters if field == "currency" else count
             yield self.result(About("ecommerce", PURCHASE, field), lacking[field], cases, WARN_AND_FAIL, tally)
         for event, key in _required_pairs(required):
-            shown_by = Tally("lacking", Rows.EVENTS, "NOT has_parameter", parameter=key).of("event_name", [event])
-            bad = max(events[event] - carrying[event, key], 0)
+            if event == PURCHASE and key in LACKING:
+                continue
+            where = f"NOT {purchases.HAS_ITEMS}" if key == "items" else "NOT has_parameter"
+            shown_by = Tally("lacking", Rows.EVENTS, where, parameter=key).of("event_name", [event])
+            bad = max(events[event] - (with_items if key == "items" else carrying)[event, key], 0)
             yield self.result(About("parameter", event, key), bad, events[event] * bool(carrying), (0, 0.05), shown_by)
 
     def problem(self, about: About) -> Problem:
@@ -116,15 +124,15 @@ class MissingField(BrokenData):
             effect=EFFECTS[field] if is_money else "Reports and audiences that use the parameter leave these out.",
             cause="Most likely the page's data layer has changed, or the tag fires before it is filled.",
             fix=f"Trigger the {about.event} event in Tag Assistant, and see which variable is empty.",
-            for_client=f"some {cases} reached Google Analytics without their {name}",
+            for_client=f"some {cases} reached Google Analytics without their",
+            lacking=name,
         )
 
 
 def _is_in_ecommerce(event: str, key: str) -> bool:
     """These are judged at every check. A currency is too, but GA4 may fill one in that the tag did not send."""
-    return key == "items" or (event == PURCHASE and key in ("value", "transaction_id"))
+    return event == PURCHASE and key in ("value", "transaction_id", "items")
 
 
 def _required_pairs(required: Required) -> list[tuple[str, str]]:
-    pairs = ((event, key) for event, keys in required.items() for key in keys)
-    return list(dict.fromkeys(pair for pair in pairs if not _is_in_ecommerce(*pair)))
+    return list(dict.fromkeys((event, key) for event, keys in required.items() for key in keys))

@@ -119,7 +119,9 @@ class Period:
         is_streamed: Flags = np.zeros(self.size, bool)
         for window in self.seen.intraday:
             is_streamed[self.steps(window.start, window.end)] = True
-        return shares if (shares.cases - shares.bad)[is_streamed].any() else shares.scaled(1.0 - is_streamed)
+        return (
+            shares if (shares.cases - shares.bad)[is_streamed].any() else shares.scaled(np.where(is_streamed, 0.0, 1.0))
+        )
 
     @property
     def quarters(self) -> tuple[int, int]:
@@ -132,6 +134,13 @@ class Period:
         names = {segment[0][1] for segment in self.seen.by_event.days_seen(*self.quarters)}
         known = (name for one in self.seen.going_on for name in (one.subject.event, one.renamed_to))
         return sorted(names.union(filter(None, known)))
+
+    @lazy
+    def stand_ins(self) -> set[str]:
+        """The new names of renamings that were not accepted. It is good news when one of these stops."""
+        return {
+            one.renamed_to for one in (*self.seen.earlier, *self.seen.going_on) if one.renamed_to and not one.new_normal
+        }
 
 
 def _layers(all_and_web: Floats) -> Floats:

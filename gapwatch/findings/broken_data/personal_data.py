@@ -96,6 +96,9 @@ class PersonalData(BrokenData):
 
     def problem(self, about: About) -> Problem:
         is_user_id = about.field == "user_id"
+        stop = (
+            "Send an ID that names nobody" if is_user_id else "Take it out, and turn on Redact data in the data stream"
+        )
         return Problem(
             title=f"email addresses in {about.field}",
             cases="events",
@@ -107,10 +110,7 @@ class PersonalData(BrokenData):
                 if is_user_id
                 else "Most likely a form or a link in an email puts the address in the page's URL or title."
             ),
-            fix=(
-                f"{'Send an ID that names nobody' if is_user_id else 'Take it out, and turn on Redact data in the data stream'}."
-                " Then ask GA4 to delete it, and clean the BigQuery tables."
-            ),
+            fix=f"{stop}. Then ask GA4 to delete the data, and clean the BigQuery tables.",
             for_client="some visitors' email addresses reached Google Analytics, which does not allow that",
         )
 

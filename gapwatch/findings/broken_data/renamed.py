@@ -56,7 +56,7 @@ class Renamed(BrokenData):
         olds = [
             name for name, own in visits.items() if days >= 1 and own[:half].sum() > FEWEST_A_DAY * days + TESTS_BEFORE
         ]
-        pairs = {(old, new) for old in olds for new in news}
+        pairs = {(old, new) for old in olds if old not in period.stand_ins for new in news}
         pairs |= {(one.subject.event or "", one.renamed_to or "") for one in known}
         for old, new in sorted(pairs):
             if old in visits:
@@ -125,7 +125,7 @@ class Renamed(BrokenData):
             title=f"{old} renamed to {new}" if old else "renamed events",
             cases=f"{old} and {new} events" if old else "event names",
             state="had the new name" if old else "stopped as another began",
-            needs="three days to compare",
+            needs="three days of events",
             effect="Key events, audiences and funnels that use the old name get nothing. The events are not lost.",
             cause="Most likely a tag or the data layer was edited.",
             fix="Send the old name again. If the new one is meant, change the reports that use the old.",

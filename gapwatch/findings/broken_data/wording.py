@@ -33,7 +33,12 @@ def figures(finding: Finding, problem: Problem, telling: Telling) -> str:
     """Such as "9 of 10 purchases since 14:00 had no value (90%); usually 6%."."""
     cases, usual = finding.details["cases"], finding.details["usual_ratio"]
     counts = f"{finding.observed:,} of {cases:,} {problem.cases} {span(finding, telling)} {problem.state}"
-    return f"{counts} ({share_in_words(finding.observed / max(cases, 1))}); usually {share_in_words(usual) if usual else 'none'}."
+    usually = (
+        "it is required"
+        if not any(finding.details["usual"])
+        else f"usually {share_in_words(usual) if usual else 'none'}"
+    )
+    return f"{counts} ({share_in_words(finding.observed / max(cases, 1))}); {usually}."
 
 
 def of_case(telling: Telling, problems: Sequence[Problem]) -> Words:
@@ -47,7 +52,7 @@ def of_case(telling: Telling, problems: Sequence[Problem]) -> Words:
     can_restore = has_lost_values and "reconcile" in telling.commands
     restore = f" To restore the values from the orders: {telling.command('recover')}" if can_restore else ""
     causes, fixes = (" ".join(_each_once(getattr(one, part) for one in problems)[:2]) for part in ("cause", "fix"))
-    for_client = joined(_each_once(one.for_client for one in problems)[:MOST_SAID])
+    for_client = _for_client(problems)
 
     if not case.resolved_at:
         outcome, step = "", f"{causes} {fixes}{restore}"
@@ -86,6 +91,14 @@ def of_case(telling: Telling, problems: Sequence[Problem]) -> Words:
         is_mended=True,
         follow_up=FollowUp("Find the change that caused it", fixes, "Confirm the fix", bool(case.resolved_at)),
     )
+
+
+def _for_client(problems: Sequence[Problem]) -> str:
+    """Such as "some purchases reached Google Analytics without their value and currency"."""
+    parts: dict[str, list[str]] = {}
+    for problem in problems:
+        parts.setdefault(problem.for_client, []).append(problem.lacking)
+    return joined([f"{start} {joined(_each_once(ends))}".strip() for start, ends in parts.items()][:MOST_SAID])
 
 
 def _each_once(texts: Iterable[str]) -> list[str]:
