@@ -10,7 +10,7 @@ from gapwatch.core.subject import Segment
 from gapwatch.core.tally import OTHER, Tallies, Tally
 
 MOST_EXAMPLES = 5
-# Fewer bad cases than this are at most a warning, however few the cases.
+# Fewer bad cases than this are at most a warning, unless a rule allows none at all.
 FEWEST_TO_FAIL = 3
 
 # For some events, the parameters that they must carry.
@@ -110,7 +110,7 @@ class StandingRules(ABC):
         count, (warn_at, fail_at) = min(by_value.total(), cases), limits
         if not cases:
             grade = Grade.NOT_CHECKED
-        elif count >= max(fail_at * cases, min(FEWEST_TO_FAIL, cases)):
+        elif count >= max(fail_at * cases, min(FEWEST_TO_FAIL, cases) if fail_at else 1):
             grade = Grade.FAIL
         else:
             grade = Grade.WARN if count and count >= warn_at * cases else Grade.PASS
