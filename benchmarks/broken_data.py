@@ -95,7 +95,10 @@ def main():
     print("|---|" + "--:|" * len(SHOPS))
     for name in FAULTS:
         by_shop = ([minutes[name] for minutes, _, _ in runs] for runs in scores)
-        cells = (f"{np.median(own):,.0f} min" + f", {np.isinf(own).sum()} missed" * bool(np.isinf(own).any()) for own in by_shop)
+        cells = (
+            f"{np.median(own):,.0f} min" + f", {np.isinf(own).sum()} missed" * bool(np.isinf(own).any())
+            for own in by_shop
+        )
         print(f"| {name} | {' | '.join(cells)} |")
     weeks = len(seeds) * len(FAULTS) * APART.days // 7
     for title, part in ((f"False findings in {weeks} weeks", 1), ("Stray findings", 2)):

@@ -11,7 +11,11 @@ def visit():
 
     def make(day, user, name="page_view", second=0, *, host=None, params=None, session=1, sale=None, **columns):
         at = f"2026-09-{day:02}T10:{second // 60:02}:{second % 60:02}Z"
-        page = {"page_location": f"https://www.shop.co.uk/{second}", "page_title": "Shop", "page_referrer": "https://g.co/"}
+        page = {
+            "page_location": f"https://www.shop.co.uk/{second}",
+            "page_title": "Shop",
+            "page_referrer": "https://g.co/",
+        }
         whole = {
             "user": user,
             "user_id": user and f"u{user}",

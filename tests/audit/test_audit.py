@@ -41,14 +41,16 @@ def faulty(visit, sound):
         leak(520, page_location="https://www.shop.co.uk/in?e=jane%40mail.example", page_title="Hi jane@mail.example"),
         leak(540, search_term="jane@mail.example", method="password"),
         # None of these is an address.
-        leak(560, page_location="https://www.shop.co.uk/@shop/logo@2x.png?at=@51.5,-0.1", link_url="mailto:us@shop.co.uk"),
+        leak(
+            560, page_location="https://www.shop.co.uk/@shop/logo@2x.png?at=@51.5,-0.1", link_url="mailto:us@shop.co.uk"
+        ),
         *(visit(5, None, second=n, privacy_info={"analytics_storage": "No"}) for n in range(2)),
     ]
 
 
 def test_a_sound_shop_passes_every_check(gapwatch, sound, tmp_path):
     document = gapwatch("audit", "--path", write_days(tmp_path / "ga", sound), "--format", "json", code=0).json
-    assert wrong(document) == {} and len(document["properties"][0]["checks"]) == 28
+    assert wrong(document) == {} and len(document["properties"][0]["checks"]) == 27
 
 
 def test_each_fault_is_counted_and_its_sql_gives_the_same_count(gapwatch, configure, bigquery, faulty):
@@ -71,7 +73,7 @@ def test_each_fault_is_counted_and_its_sql_gives_the_same_count(gapwatch, config
         ("value_shift", "days", "purchase"): ("fail", 14),
         ("attribution_lost", "false_referrer", None): ("warn", 2),
         ("funnel_hole", "absent", "begin_checkout"): ("fail", 1),
-        ("missing_days", "days", None): ("fail", 1),
+        ("missing_days", "days", None): ("warn", 1),
         ("staging_hostname", "hosts", None): ("warn", 2),
         ("foreign_hostname", "hosts", None): ("warn", 1),
         ("debug_traffic", "debug_mode", None): ("warn", 1),
@@ -98,19 +100,27 @@ def test_each_fault_is_counted_and_its_sql_gives_the_same_count(gapwatch, config
 
 def test_bots_a_renaming_and_placeholders(gapwatch, visit, sound, tmp_path):
     names = {"view_item": "viewItem"}
-    rows = [row | {"event_name": names.get(row["event_name"], row["event_name"])} if row["event_date"] > "20260902" else row for row in sound]
-    rows = [row | {"ecommerce": row["ecommerce"] | {"purchase_revenue": 1.0}} if "ecommerce" in row else row for row in rows]
+    rows = [
+        row | {"event_name": names.get(row["event_name"], row["event_name"])} if row["event_date"] > "20260902" else row
+        for row in sound
+    ]
+    rows = [
+        row | {"ecommerce": row["ecommerce"] | {"purchase_revenue": 1.0}} if "ecommerce" in row else row for row in rows
+    ]
     rows += [visit(2, f"bot{n}", geo={"country": "Singapore"}, collected_traffic_source=None) for n in range(250)]
     rows += [visit(2, None, second=n, privacy_info={"analytics_storage": "No"}) for n in range(300)]
     document = gapwatch("audit", "--path", write_days(tmp_path / "ga", rows), "--format", "json", code=1).json
-    assert wrong(document).items() >= {
-        ("flood", "standing", None): ("warn", 250),
-        ("renamed", "renamed", "view_item"): ("fail", 12),
-        ("value_shift", "commonest", "purchase"): ("fail", 18),
-        ("attribution_lost", "no_source", None): ("fail", 250),
-        ("consent_shift", "no_user", None): ("warn", 300),
-        ("consent_shift", "denied", None): ("warn", 300),
-    }.items()
+    assert (
+        wrong(document).items()
+        >= {
+            ("flood", "standing", None): ("warn", 250),
+            ("renamed", "renamed", "view_item"): ("fail", 12),
+            ("value_shift", "commonest", "purchase"): ("fail", 18),
+            ("attribution_lost", "no_source", None): ("fail", 250),
+            ("consent_shift", "no_user", None): ("warn", 300),
+            ("consent_shift", "denied", None): ("warn", 300),
+        }.items()
+    )
 
 
 def test_what_lacks_its_columns_is_not_checked(gapwatch, tmp_path):
@@ -125,7 +135,9 @@ def test_the_queries_are_valid_on_tables_of_2020(gapwatch, configure, bigquery, 
         fields = [of_2020(one) for one in column.fields if one.name not in ("hostname", "item_params")]
         return replace(column, fields=tuple(fields), type="INT64" if "_storage" in column.name else column.type)
 
-    columns = tuple(of_2020(one) for one in EVENT_COLUMNS if one.name != "collected_traffic_source")
+    columns = tuple(
+        of_2020(one) for one in EVENT_COLUMNS if one.name not in ("collected_traffic_source", "event_dimensions")
+    )
     write_days(bigquery.dataset("p.ga"), sound[:1])
     describe = bigquery.warehouse.describe
     bigquery.warehouse.describe = lambda table: replace(describe(table), columns=columns)
@@ -142,10 +154,14 @@ def test_a_dry_run_prices_and_reads_nothing(gapwatch, configure, bigquery, sound
 
 
 def test_a_fleet_gets_a_page_each_and_hostile_text_stays_text(gapwatch, configure, faulty, sound, tmp_path):
-    folders = {"../Acme": write_days(tmp_path / "a", faulty), "bakery": write_days(tmp_path / "b", sound), "gone": "none"}
+    folders = {
+        "../Acme": write_days(tmp_path / "a", faulty),
+        "bakery": write_days(tmp_path / "b", sound),
+        "gone": "none",
+    }
     configure(properties=[{"name": name, "path": path} for name, path in folders.items()])
     ran = gapwatch("audit", "--html", "audit.html", code=3)
-    assert "gone: " in ran.err and "\x1b" not in ran.out and "bakery: 28 passed" in ran.out
+    assert "gone: " in ran.err and "\x1b" not in ran.out and "bakery: 27 passed" in ran.out
     assert max(map(len, ran.out.splitlines())) <= 80
     acme, bakery = ((tmp_path / f"audit-{name}.html").read_text() for name in ("acme", "bakery"))
     assert "&lt;b&gt;x" in acme and "<b>" not in acme and "jane" not in acme

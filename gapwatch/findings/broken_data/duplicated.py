@@ -15,7 +15,7 @@ from gapwatch.findings.broken_data.base import BrokenData
 from gapwatch.findings.broken_data.period import Period
 from gapwatch.findings.broken_data.purchases import PURCHASE
 from gapwatch.findings.broken_data.signal import Reader, Signal, Stretch, about_of
-from gapwatch.findings.broken_data.visits import WITH_USER
+from gapwatch.findings.broken_data.visits import HAS_USER, WITH_USER
 from gapwatch.findings.case import Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.observation import Observation
@@ -26,12 +26,17 @@ SECONDS = 2
 SAME_PAGE_SECONDS = 8
 _MOMENTS = f"COUNT(DISTINCT IF(user_pseudo_id IS NULL, NULL, DIV(event_timestamp, {SECONDS}000000)))"
 REPEATING = Measure("repeating", f"LEAST(COUNT(user_pseudo_id) - {_MOMENTS}, 1)", Grain.VISIT_AND_EVENT)
+# Whatever the delay of the copies, a visit then has an even number.
+EVEN = Measure("even", f"IF({HAS_USER}, 1 - MOD(COUNT(*), 2), 0)", Grain.VISIT_AND_EVENT)
 # Capped, so that one crawler cannot raise the average.
 SENT = Measure("sent", "LEAST(COUNT(user_pseudo_id), 40)", Grain.VISIT_AND_EVENT)
 REPEATS_TEST = ShareTest(losing(0.08), (losing(0.35), losing(0.8)), needed=16, most_cases=6)
+EVEN_TEST = ShareTest(losing(0.5), (losing(0.95),), needed=12, most_cases=15)
 RATIO_TEST = ShareTest(times(1.3), (times(2),), needed=12, most_cases=150)
 # Sent twice, an event also rises by this much against all the others.
 RATIO_TO_THE_REST = 1.5
+# The signals that see no repeat, but only too many events.
+BY_THEIR_COUNT = ("pairs", "ratio")
 
 WITH_ID = Tally("with_id", Rows.PURCHASES, "order_id IS NOT NULL")
 REPEATED_IDS = Tally("repeated_ids", Rows.PURCHASES, "order_id IS NOT NULL AND times_sent > 1")
@@ -47,7 +52,7 @@ FEWEST_EVENTS = 20
 
 class Duplicated(BrokenData):
     code = test = "duplicated"
-    measures = (*purchases.MEASURES, WITH_USER, REPEATING, SENT)
+    measures = (*purchases.MEASURES, WITH_USER, REPEATING, EVEN, SENT)
     daily_tallies = (WITH_ID, REPEATED_IDS)
     tallies = (*daily_tallies, IDENTIFIED, REPEATED)
 
@@ -59,17 +64,19 @@ class Duplicated(BrokenData):
         yield Signal(About("ids", PURCHASE), purchases.TEST, shares(period.measured), counted, in_segments=shares)
 
     def hourly(self, period: Period, known: Sequence[Finding]) -> Iterator[Signal]:
-        visits, repeating, sent = (period.by_event(one.name) for one in (WITH_USER, REPEATING, SENT))
+        measured = [period.by_event(one.name) for one in (WITH_USER, REPEATING, EVEN, SENT)]
         assert period.seen.segments
         for event in period.event_names:
-            own, again, events = (one[event].sum(axis=0) for one in (visits, repeating, sent))
+            own, again, even, events = (one[event].sum(axis=0) for one in measured)
 
             def per_visit(read: Reader, event: str = event) -> Shares:
                 return _per_visit(read(events_named(event)), read(visits_with(event)))
 
             split = per_visit if period.seen.segments.breakdown.has(visits_with(event)) else None
             yield Signal(About("seconds", event), REPEATS_TEST, Shares(again, own), in_segments=split)
-            yield Signal(About("ratio", event), RATIO_TEST, _per_visit(events, own), Shares(events, own), None, split)
+            counted = Shares(events, own)
+            yield Signal(About("pairs", event), EVEN_TEST, Shares(even, own), counted, in_segments=split)
+            yield Signal(About("ratio", event), RATIO_TEST, _per_visit(events, own), counted, in_segments=split)
 
     def daily(self, period: Period, known: Sequence[Finding]) -> Iterator[Signal]:
         """A server's copy of a purchase may come too long after the browser's to share a bucket with it."""
@@ -79,7 +86,7 @@ class Duplicated(BrokenData):
 
     def examine(self, stretch: Stretch, seen: Observation) -> dict[str, Any] | None:
         about, period = stretch.signal.about, stretch.period
-        if about.test == "ratio":
+        if about.test in BY_THEIR_COUNT:
             sent = {event: layers.sum(axis=0) for event, layers in period.by_event(SENT.name).items()}
             own, visits = sent[about.event or ""], period.of_visits("visits").sum(axis=0)
             # If all events are doubled there is no rest, and the visits stand in.
@@ -90,7 +97,7 @@ class Duplicated(BrokenData):
                 ):
                     return {}
             return None
-        return purchases.examined(stretch, seen)
+        return purchases.usual_value(stretch)
 
     def may_be_critical(self, finding: Finding) -> bool:
         return finding.subject.event == PURCHASE
@@ -99,7 +106,7 @@ class Duplicated(BrokenData):
         return purchases.worth(finding, "adds")
 
     def figures(self, finding: Finding, telling: Telling) -> str:
-        if about_of(finding).test != "ratio":
+        if about_of(finding).test not in BY_THEIR_COUNT:
             return super().figures(finding, telling)
         counts = f"{finding.observed:,} {telling.name(finding.subject)} {wording.span(finding, telling)}"
         usual = f"about {finding.expected:,.0f} is usual for {finding.details['cases']:,} visits"
@@ -107,8 +114,9 @@ class Duplicated(BrokenData):
 
     def chart_title(self, finding: Finding) -> str:
         test = about_of(finding).test
-        names = {"ratio": finding.subject.name(), "seconds": f"visits that repeat {finding.subject.event}"}
-        return names.get(test, "repeated purchases")
+        if test in BY_THEIR_COUNT:
+            return finding.subject.name()
+        return f"visits that repeat {finding.subject.event}" if test == "seconds" else "repeated purchases"
 
     def audit(self, tallies: Tallies, required: Required) -> Iterator[Result]:
         repeats, with_id = tallies.total(REPEATED_IDS), tallies.total(WITH_ID)

@@ -66,12 +66,11 @@ def _best_name(
     excess = bad - before * cases
     lost_alike = np.clip(ratio(excess.sum(axis=0), ((1 - before) * cases).sum(axis=0), 0), 0, 1)
 
-    as_usual = likelihood(bad, cases, before)
-    risen = likelihood(bad[0], cases[0], ratio(bad[0], cases[0], 0))
+    confined = likelihood(bad[0], cases[0], ratio(bad[0], cases[0], 0)) + likelihood(bad[1], cases[1], before[1])
     alike = likelihood(bad, cases, before + lost_alike * (1 - before)).sum(axis=0)
     costs = np.array([_cost([segments[row] for row in rows]) for rows in names])
-    best = int((risen - as_usual[0] - costs).argmax())
-    is_clear = risen[best] + as_usual[1, best] - alike[best] - costs[best] > NEEDED
+    best = int((confined - costs).argmax())
+    is_clear = confined[best] - alike[best] - costs[best] > NEEDED
     if not (is_clear and excess[0, best] >= MOST_OF_IT * excess[:, best].sum()):
         return ()
     return tuple(segments[row] for row in names[best])

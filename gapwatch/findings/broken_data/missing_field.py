@@ -85,7 +85,7 @@ class MissingField(BrokenData):
             yield Signal(About("parameter", event, key), PARAMETER_TEST, shares, usual=usual)
 
     def examine(self, stretch: Stretch, seen: Observation) -> dict[str, Any] | None:
-        return purchases.examined(stretch, seen)
+        return None if purchases.is_one_tester(stretch, seen) else purchases.usual_value(stretch)
 
     def may_be_critical(self, finding: Finding) -> bool:
         return about_of(finding).test == "ecommerce" and finding.field in ("value", "currency")

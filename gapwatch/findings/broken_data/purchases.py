@@ -3,14 +3,15 @@
 import numpy as np
 
 from gapwatch.core import terms
-from gapwatch.core.breakdown import EVERYTHING, quarter_of
+from gapwatch.core.breakdown import EVERYTHING, QUARTER
 from gapwatch.core.measure import Grain, Measure
-from gapwatch.core.series import Floats
+from gapwatch.core.series import BUCKET, Floats
 from gapwatch.core.tally import Rows, Tally
 from gapwatch.detect.shares import ShareTest, losing, times
 from gapwatch.findings.broken_data.locate import reader_of
 from gapwatch.findings.broken_data.period import Pace, Period
 from gapwatch.findings.broken_data.signal import Stretch
+from gapwatch.findings.broken_data.visits import HAS_USER
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.observation import Observation
 
@@ -25,8 +26,9 @@ ORDER_ID = f"IF({IS_PURCHASE}, {terms.valid_id('transaction_id')}, NULL)"
 LOG_SCALE = 1_000_000
 
 TEST = ShareTest(times(1.2, 0.02), (losing(0.15), losing(0.4), losing(0.95)), needed=11.5, most_cases=2)
-# A stretch is one person's tests if it has few visits with a purchase, and this many purchases to each.
-FEW_BUYERS, PURCHASES_EACH = 6, 2.5
+# One person is testing if this share of the bad purchases are not a visit's first, in at most so many quarters.
+BY_THE_SAME_PEOPLE, LONGEST_TEST = 0.55, 6
+BUCKETS_IN_A_QUARTER = QUARTER // BUCKET
 FEWEST_FOR_AN_AVERAGE = 10
 
 
@@ -52,7 +54,7 @@ MEASURES = (
     ),
     Measure("log_dollars", _logs("revenue_in_usd", f"{HAS_VALUE} AND {HAS_DOLLARS}"), Grain.BUCKET),
     Measure("amount", f"CAST(ROUND(SUM(IF({IS_PURCHASE} AND {HAS_VALUE}, {_AMOUNT}, 0))) AS INT64)", Grain.BUCKET),
-    Measure("buyers", f"LEAST(COUNTIF({IS_PURCHASE}), 1)", Grain.VISIT),
+    Measure("buyers", f"LEAST(COUNTIF({IS_PURCHASE}), IF({HAS_USER}, 1, COUNT(*)))", Grain.VISIT),
 )
 ALL = Tally("purchases", Rows.PURCHASES)
 
@@ -67,21 +69,23 @@ def is_in_dollars(period: Period) -> bool:
     return bool(period.measured("no_currency")[history].sum() < valued(period)[history].sum() / 2)
 
 
-def examined(stretch: Stretch, seen: Observation) -> dict[str, object] | None:
-    """The usual purchase's value, or None if the stretch is only someone testing the checkout."""
+def is_one_tester(stretch: Stretch, seen: Observation) -> bool:
+    """Whether a stretch's bad purchases are most likely one person's, who is testing the checkout."""
     period = stretch.period
-    if period.pace is not Pace.EVERY_CHECK:
-        return {}
-    if seen.segments:
-        first, last = (quarter_of(period.time_of(step)) for step in (stretch.steps.start, stretch.steps.stop))
-        read, during = (
-            reader_of(seen, period, [EVERYTHING]),
-            slice(first - period.quarters[0], last - period.quarters[0]),
-        )
-        buyers, purchases = (np.sum(read(name)[0, during]) for name in ("buyers", "purchases"))
-        if buyers < FEW_BUYERS and purchases > PURCHASES_EACH * buyers:
-            return None
-    if valued(period)[stretch.is_ordinary].sum() < FEWEST_FOR_AN_AVERAGE:
+    if not (period.pace is Pace.EVERY_CHECK and seen.segments):
+        return False
+    # The visits are known for whole quarters only.
+    first, last = (step // BUCKETS_IN_A_QUARTER for step in (stretch.steps.start, stretch.steps.stop))
+    bad = stretch.signal.judged.bad.reshape(-1, BUCKETS_IN_A_QUARTER).sum(axis=1)[first:last]
+    read = reader_of(seen, period, [EVERYTHING])
+    again = (read("purchases") - read("buyers"))[0, first:last][bad > 0].sum()
+    return bool(np.count_nonzero(bad) <= LONGEST_TEST and again > BY_THE_SAME_PEOPLE * bad.sum())
+
+
+def usual_value(stretch: Stretch) -> dict[str, object]:
+    """The details that `worth` reads, if the history has enough purchases."""
+    period = stretch.period
+    if period.pace is not Pace.EVERY_CHECK or valued(period)[stretch.is_ordinary].sum() < FEWEST_FOR_AN_AVERAGE:
         return {}
     average = stretch.usual_ratio(period.measured("amount"), valued(period))
     return {"usual_value": round(average, 2), "is_in_dollars": is_in_dollars(period)}

@@ -74,7 +74,7 @@ class ValueShift(BrokenData):
             yield Signal(About(test, PURCHASE), SCALE_TEST, shares, in_segments=in_segments, details=usual)
 
     def examine(self, stretch: Stretch, seen: Observation) -> dict[str, Any] | None:
-        if purchases.examined(stretch, seen) is None:
+        if purchases.is_one_tester(stretch, seen):
             return None
         period = stretch.period
         means = _means(period.measured("log_values"), purchases.valued(period))
@@ -141,13 +141,13 @@ def _far(distances: Floats, count: Floats) -> Shares:
 
 
 def _usual_scale(period: Period, known: Sequence[Finding]) -> dict[str, Any]:
-    """The history's middle value. During a shift it is the one from before, and after an accepted one the new."""
+    """The history's middle value. During a shift it is the one from before."""
     is_history = np.arange(period.size) < period.size - period.per_day
-    for finding in known:
-        if not finding.ended_at:
+    for finding in reversed(known):
+        # A return to the old scale is no new shift, until the accepted one fills the history.
+        if not finding.ended_at or (finding.new_normal and finding.ended_at > period.start):
             return {name: finding.details[name] for name in ("is_judged_in_dollars", "log", "log_as_sent")}
-        steps = period.steps(finding.started_at, finding.ended_at)
-        is_history[slice(steps.start) if finding.new_normal else steps] = False
+        is_history[period.steps(finding.started_at, finding.ended_at)] = False
 
     def middle(logs: str, count: Floats) -> float:
         means = _means(period.measured(logs), count)[is_history & (count > 0)]

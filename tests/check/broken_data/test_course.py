@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.core.time import DAY, HOUR, MINUTE, to_micros
 from tests.fakes import damage
 from tests.fakes.shop import NOW
 
@@ -17,13 +17,11 @@ def kinds(result):
 def test_related_faults_make_one_story_and_backtest_tells_it_alike(shop_with, gapwatch, slack, tmp_path):
     end = START + 90 * MINUTE
     shop = shop_with(damage.NO_VALUE.during(START, end), damage.NO_ID.during(START, end), traffic=MANY_PURCHASES)
-    results = [shop.check(START + minutes * MINUTE) for minutes in (-20, 30, 80)]
+    results = [shop.check(START + minutes * MINUTE) for minutes in (-20, 35, 80)]
     diagnosis = gapwatch("diagnose", at=START + 80 * MINUTE, code=1).out
     shop.check(last := end + HOUR)
 
     value, no_id = sorted(results[1]["findings"], key=lambda one: one["field"], reverse=True)
-    sent = shop.events(START.date()).filter(f"event_name = 'purchase' AND event_timestamp >= {START.timestamp() * 1e6}")
-    assert value["observed"] == len(sent.filter(f"event_timestamp < {(START + 25 * MINUTE).timestamp() * 1e6}"))
     assert (results[1]["verdict"], value["field"], no_id["field"]) == ("collection", "value", "transaction_id")
     opened, worse, over = slack.posts
     assert (opened.headline[0], worse.headline[:15], over.headline[0]) == ("🟠", "🔴 acme (worse):", "✅")
@@ -39,6 +37,9 @@ def test_related_faults_make_one_story_and_backtest_tells_it_alike(shop_with, ga
     (incident,) = gapwatch("incidents", "list", "--format", "json", at=last).json["incidents"]
     replayed = [{key: one[key] for key in incident["findings"][0]} for one in alert["findings"]]
     assert replayed == incident["findings"]
+    during = f"event_timestamp BETWEEN {to_micros(START)} AND {to_micros(end)}"
+    sent = len(shop.events(START.date()).filter(f"{damage.PURCHASES} AND {during}"))
+    assert [one["observed"] for one in replayed if one["field"] == "value"] == [sent]
     assert datetime.fromisoformat(alert["opened_at"]) <= START + 25 * MINUTE
 
 

@@ -13,7 +13,7 @@ from tests.fakes import damage
 from tests.fakes.bigquery import error
 from tests.fakes.shop import NOW
 
-MIDNIGHT = NOW.replace(hour=4, minute=6) + DAY
+MIDNIGHT = NOW.replace(hour=4, minute=40) + DAY
 
 
 def days_read(bigquery):
@@ -38,7 +38,11 @@ def test_each_day_is_read_once_and_no_address_leaves(shop_with, bigquery, slack,
     assert "The page is shop.example/account/[email]/orders." in post.text.replace("\u200b", "")
     with read_store(load(tmp_path / "gapwatch.yaml")) as store:
         audit = stored_audit(store, "acme")
-    assert (str(audit.last_day), audit.results[0].kind, audit.results[0].grade) == ("2026-09-15", "personal_data", "fail")
+    assert (str(audit.last_day), audit.results[0].kind, audit.results[0].grade) == (
+        "2026-09-15",
+        "personal_data",
+        "fail",
+    )
     with closing(sqlite3.connect(tmp_path / "gapwatch.db.cache")) as cache:
         cached = cache.execute("SELECT content FROM entries WHERE key LIKE 'tallies%'").fetchall()
     kept = b"".join(zlib.decompress(zlib.decompress(content)) for (content,) in cached)

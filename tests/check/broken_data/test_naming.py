@@ -19,6 +19,26 @@ def told(gapwatch):
     def backtest(shop):
         shop.publish(NOW)
         alerts = gapwatch("backtest", "--from", FIRST.isoformat(), "--format", "json", at=NOW, code=0).json["alerts"]
+        [
+            print(
+                *(
+                    o[k]
+                    for k in [
+                        "alerted_at",
+                        "kind",
+                        "event",
+                        "field",
+                        "where",
+                        "observed",
+                        "expected",
+                        "started_at",
+                        "ended_at",
+                        "side_effect",
+                    ]
+                )
+            )
+            for a in alerts
+            for o in a["findings"]
         return [one for alert in alerts for one in alert["findings"]]
 
     return backtest
@@ -85,7 +105,7 @@ def test_faults_of_tagging(shop_with, told):
 def test_a_flood_hides_no_loss_of_real_visitors(shop_with, told):
     # Nine people in ten go, and bots take their place.
     people = "user_pseudo_id NOT LIKE 'bot%' AND hash(user_pseudo_id) % 10 < 9"
-    as_bots = damage.Breakage(people, f"{damage.BOTS.change}, 'page_view' AS event_name", {})
+    as_bots = damage.Breakage(people, f"{damage.BOTS.change.replace('bot', 'robot')}, 'page_view' AS event_name", {})
     shop = shop_with(
         damage.BOTS.during(at(2, 8), NOW), as_bots.during(at(2, 14), NOW), days=10, entry={"events": ["page_view"]}
     )
@@ -97,12 +117,16 @@ def test_a_flood_hides_no_loss_of_real_visitors(shop_with, told):
 def test_what_has_always_been_so_and_one_testers_orders_raise_nothing(shop_with, told):
     forever = FIRST - 9 * DAY, NOW
     one_tester = "'tester' AS user_pseudo_id, 'purchase' AS event_name"
-    tests = damage.Breakage("event_name = 'page_view' AND luck < 0.4", one_tester, {}, is_added=True)
+    tests = damage.Breakage("event_name = 'page_view' AND luck < 0.8", one_tester, {}, is_added=True)
     shop = shop_with(
         damage.twice("view_item").during(*forever),
         damage.EMAILS.during(*forever),
         damage.NO_CURRENCY.during(*forever),
-        tests.during(at(1, 12), at(1, 12.5), "device.web_info.browser = 'Chrome' AND geo.country = 'United States'"),
+        tests.during(
+            at(1, 12),
+            at(1, 12.5),
+            "device.web_info.browser = 'Chrome' AND geo.country = 'United States' AND device.operating_system = 'Android'",
+        ),
         days=7,
     )
     assert told(shop) == []

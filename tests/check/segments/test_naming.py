@@ -124,5 +124,5 @@ def test_the_dimensions_are_read_only_now_and_then_even_during_an_incident(shop_
 
 
 def test_the_dimensions_can_be_left_unread(shop_with, bigquery):
-    shop_with(in_bigquery=True, days=2, entry={"read_dimensions": False}).check(NOW + DAY)
+    shop_with(in_bigquery=True, days=2, entry={"read_dimensions": False, "read_parameters": False}).check(NOW + DAY)
     assert bigquery.queries and not any("browser" in job.sql for job in bigquery.queries)
