@@ -19,26 +19,6 @@ def told(gapwatch):
     def backtest(shop):
         shop.publish(NOW)
         alerts = gapwatch("backtest", "--from", FIRST.isoformat(), "--format", "json", at=NOW, code=0).json["alerts"]
-        [
-            print(
-                *(
-                    o[k]
-                    for k in [
-                        "alerted_at",
-                        "kind",
-                        "event",
-                        "field",
-                        "where",
-                        "observed",
-                        "expected",
-                        "started_at",
-                        "ended_at",
-                        "side_effect",
-                    ]
-                )
-            )
-            for a in alerts
-            for o in a["findings"]
         return [one for alert in alerts for one in alert["findings"]]
 
     return backtest
@@ -117,16 +97,13 @@ def test_a_flood_hides_no_loss_of_real_visitors(shop_with, told):
 def test_what_has_always_been_so_and_one_testers_orders_raise_nothing(shop_with, told):
     forever = FIRST - 9 * DAY, NOW
     one_tester = "'tester' AS user_pseudo_id, 'purchase' AS event_name"
+    device = "device.web_info.browser = 'Chrome' AND device.operating_system = 'Android'"
     tests = damage.Breakage("event_name = 'page_view' AND luck < 0.8", one_tester, {}, is_added=True)
     shop = shop_with(
         damage.twice("view_item").during(*forever),
         damage.EMAILS.during(*forever),
         damage.NO_CURRENCY.during(*forever),
-        tests.during(
-            at(1, 12),
-            at(1, 12.5),
-            "device.web_info.browser = 'Chrome' AND geo.country = 'United States' AND device.operating_system = 'Android'",
-        ),
+        tests.during(at(1, 12), at(1, 12.5), f"{device} AND geo.country = 'United States'"),
         days=7,
     )
     assert told(shop) == []
