@@ -10,6 +10,12 @@ slack:  # told of every property; one entry or a list
 webhook:
   url: ${ALERTS_JSON_URL}
   min_severity: warning
+  headers: {Authorization: "Bearer ${ALERTS_JSON_TOKEN}"}
+  digest: false
+notify:  # Apprise URLs: PagerDuty, Teams, Google Chat, email and others
+  - ${TEAMS_URL}
+  - {url: "${PAGERDUTY_URL}", min_severity: critical}
+  - {url: "${ON_CALL_SMS_URL}", min_severity: critical, pager: true}
 heartbeat_url: ${HEARTBEAT_URL}
 remind_after: 4h
 deadline: 2m
@@ -49,6 +55,8 @@ properties:
         client_secret: ${SHOPIFY_CLIENT_SECRET}
         # token: ${SHOPIFY_TOKEN}
       attributes: {client_id: my_client_id, session_id: my_session_id}
+      tracked: [renewal]  # overrules what is learned from GA4
+      untracked: [Bank Deposit]
     sgtm:
       project: acme-project
       service: server-side-tagging
@@ -94,12 +102,15 @@ properties:
         created_at: placed_at
         cancelled_at: cancelled_at
         test: is_test
+        status: financial_status
+        payment_method: gateway
         channel: source_name
         currency: currency
         total: total
         subtotal: subtotal
         tax: tax
         shipping: shipping
+        refunded: total_refunded
         country: billing_country
         client_id: ga_client_id
         session_id: ga_session_id
@@ -109,7 +120,10 @@ properties:
   - name: local-files
     path: exports/local-files
     property_id: "333333333"
-    orders: {csv: orders_export.csv}
+    orders:
+      csv: orders_export.csv  # Shopify's, WooCommerce's, Magento's or Stripe's; any other needs columns
+      currency: EUR
+      timezone: Europe/Berlin
     sgtm: {file: outage_events.json}
     recover: {path: recovered}
     realtime: {folder: reporting}

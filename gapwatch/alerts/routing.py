@@ -29,6 +29,15 @@ class Recipient:
     def id(self) -> str:
         return hashlib.sha256(self.sender.address.encode()).hexdigest()[:16]
 
+    @property
+    def is_pager(self) -> bool:
+        return self.sender.is_pager
+
+    @property
+    def is_team(self) -> bool:
+        """Whether the team reads it as a channel, so that it is the place for notes and notices."""
+        return not (self.is_client or self.is_pager)
+
     def listings_for(self, name: str, severity: Severity) -> list[Destination]:
         return [one for one in self.listings.get(name, ()) if one.min_severity in (Severity.WARNING, severity)]
 
@@ -39,6 +48,7 @@ class UnusableDestination:
 
     label: str
     error: GapwatchError
+    may_want_digest: bool = True
 
 
 @dataclass
@@ -57,7 +67,7 @@ def _listed(owner: Config | Watched) -> Iterator[tuple[str, str, Destination]]:
 
 
 def routes(config: Config, show: Printer) -> Routes:
-    """A property that has no usable Slack channel for the agency goes to the console."""
+    """A property that has no usable channel that the team reads goes to the console."""
     recipients: dict[str, Recipient] = {}
     faults: dict[str, list[UnusableDestination]] = {}
     # Every property counts here, since any of them may claim an address as its client's own.
@@ -71,12 +81,15 @@ def routes(config: Config, show: Printer) -> Routes:
                 module = import_module(f"gapwatch.alerts.destinations.{kind}")
                 sender: Sender = module.connect(settings, config.endpoints)
             except GapwatchError as error:
-                faults.setdefault(entry.name, []).append(UnusableDestination(label, error))
+                # Read past the check for unset variables, which has just failed.
+                given = vars(settings)
+                may_want_digest = given["digest"] is not False and given.get("pager") is not True
+                faults.setdefault(entry.name, []).append(UnusableDestination(label, error, may_want_digest))
                 continue
             recipient = recipients.setdefault(sender.address, Recipient(label, sender))
             recipient.listings.setdefault(entry.name, []).append(settings)
             recipient.is_client |= settings.is_clients
-            has_agency_channel |= kind == "slack" and not settings.is_clients
+            has_agency_channel |= kind != "webhook" and not (settings.is_clients or sender.is_pager)
         if not has_agency_channel:
             console = recipients.setdefault(Console.address, Recipient("the console", Console(show)))
             console.listings[entry.name] = [Destination()]

@@ -4,8 +4,22 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from gapwatch.audit.results import Audit
+from gapwatch.core.text import Remark
 from gapwatch.detect.lag import LagRecord
+from gapwatch.detect.tracking import TrackedDay
 from gapwatch.ga4.api import Exported
+
+
+@dataclass(frozen=True)
+class LastCheck:
+    """What the last check made of an entry, for `status`."""
+
+    zone: str
+    # False if it would have been `unknown` but for an incident, or was.
+    could_tell: bool
+    # The IDs of the incidents that gave its verdict.
+    incidents: tuple[str, ...]
+    remarks: tuple[Remark, ...]
 
 
 @dataclass
@@ -13,6 +27,7 @@ class EntryRecord:
     """A check fills in its own copy, which is saved together with the incidents that it moved on."""
 
     checked_at: datetime | None = None
+    last_check: LastCheck | None = None
     # The end of the counts that have been judged, and the days before it that had no table to judge.
     judged_until: datetime | None = None
     days_passed_over: list[date] = field(default_factory=list)
@@ -31,6 +46,13 @@ class EntryRecord:
     seen_empty: dict[date, datetime] = field(default_factory=dict)
     # By platform, or under "" for a table or an export that names none.
     lags: dict[str, LagRecord] = field(default_factory=dict)
+
+    # The last three weeks' orders, as matched to the export, oldest first.
+    tracking: list[TrackedDay] = field(default_factory=list)
+    # The channels and payments that the tag is known to see.
+    seen_kinds: list[str] = field(default_factory=list)
+    # When the orders were last asked for a day that they could not give.
+    orders_lacked_at: datetime | None = None
 
     # The rest comes from GA4's APIs.
     zone: str | None = None

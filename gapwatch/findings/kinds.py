@@ -5,11 +5,13 @@ from gapwatch.core.measure import Grain, Measure
 from gapwatch.findings import (
     daily_overdue,
     daily_short,
+    dismissed,
     fixed_rule,
     platform_down,
     reports_empty,
     segment_drop,
     stale,
+    tracking_drop,
     volume_drop,
 )
 from gapwatch.findings.broken_data import (
@@ -36,6 +38,7 @@ KINDS: list[FindingKind] = [
     platform_down.PlatformDown(),
     segment_drop.SegmentDrop(),
     fixed_rule.BrokenRule(),
+    tracking_drop.TrackingDrop(),
     daily_overdue.DailyOverdue(),
     daily_short.DailyShort(),
     reports_empty.ReportsEmpty(),
@@ -70,6 +73,8 @@ def measures(*grains: Grain) -> list[Measure]:
 
 
 def words(telling: Telling) -> Words:
+    if telling.case.is_dismissed:
+        return dismissed.words(telling)
     return kind_of(telling.case.findings[0]).words(telling)
 
 

@@ -67,9 +67,10 @@ NO_SOURCE = _source("NULL")
 FROM_PAYPAL = _source("'www.paypal.com'", "hash(user_pseudo_id) % 10 = 0")
 NO_USER = Breakage("true", "NULL::VARCHAR AS user_pseudo_id", {"kind": "consent_shift"})
 _LEAK = "'https://shop.example/account/jane.doe%40mail.example/orders?email=jane.doe@mail.example'"
+_LEAKING_PAGE = f"{{'key': 'page_location', 'value': {{'string_value': {_LEAK}, 'int_value': NULL}}}}"
 EMAILS = Breakage(
     "event_name = 'page_view' AND luck < 0.05",
-    f"[event_params[1], {{'key': 'page_location', 'value': {{'string_value': {_LEAK}, 'int_value': NULL}}}}] AS event_params",
+    f"[event_params[1], {_LEAKING_PAGE}] AS event_params",
     {"kind": "personal_data", "field": "page_location"},
 )
 BOTS = Breakage(

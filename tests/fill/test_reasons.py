@@ -26,7 +26,9 @@ def test_consent(approved):
         order(36, country="US", ships_to="NO").name: "skipped: no confirmed consent (NO)",
         order(37, country=None).name: "skipped: no confirmed consent (unknown country)",
         order(38, country="ZZ").name: "skipped: no confirmed consent (unknown country)",
-        order(41, country="DE", consent="maybe").name: "skipped: no confirmed consent (DE)",
+        order(39, country="US", consent="opt-out").name: "skipped: the buyer declined analytics",
+        order(40, country="US", consent="reject").name: "skipped: the buyer declined analytics",
+        order(41, country="US", consent="nein").name: "skipped: its consent attribute is a word that may be a refusal",
         order(42, country="DE", consent="granted").name: "sent",
         order(43, country=None, consent="granted").name: "sent",
         order(44, country="US").name: "sent",
@@ -34,6 +36,29 @@ def test_consent(approved):
     approved.run()
     assert approved.history() == expected
     assert len(approved.ga4.sent) == 3
+
+
+def test_orders_whose_money_never_came_or_went_back_and_those_of_no_tag_are_not_sent(approved):
+    order = approved.order
+    unpaid = [order(30 + index, status=status) for index, status in enumerate(["PENDING", "VOIDED", "EXPIRED"])]
+    refunded, marketplace = order(34, refunds=[(2, "45.00")]), order(35, source="amazon", app="Amazon")
+    partly_refunded = order(36, refunds=[(2, "5.00")])
+    approved.run()
+    assert approved.ga4.ids == [partly_refunded.id]
+    answers = [
+        approved.json("status", "--order", each.name)["reason_code"] for each in (*unpaid, refunded, marketplace)
+    ]
+    assert answers == ["unpaid"] * 3 + ["refunded", "kind_off"]
+
+
+def test_the_tags_own_item_ids_and_the_servers_client_ids_are_followed(approved):
+    approved.events.clear()
+    for number, order in enumerate(approved.orders):
+        approved.track(order, user=f"99.{number}", items=[{"item_id": "shopify_US_1_2", "item_name": "Tee"}])
+    approved.order(30, client_id=approved.orders[3].client_id)
+    approved.run()
+    (body,) = approved.ga4.sent
+    assert (body["client_id"], approved.ga4.params[0]["items"][0]["item_id"]) == ("99.3", "shopify_US_1_2")
 
 
 def test_the_consent_attribute_can_be_renamed(approved):

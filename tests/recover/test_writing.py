@@ -12,8 +12,9 @@ from gapwatch.core.progress import unreported
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.records import record
 from gapwatch.recover.run import RecoverOptions, recover_window
-from gapwatch.recover.shadow import purchases, tables
+from gapwatch.recover.shadow import lock, purchases
 from gapwatch.state.store import open_store
+from gapwatch.warehouse.protocol import TableChangedError
 from tests.fakes import sgtm
 from tests.fakes.bigquery import error, impatient
 from tests.fakes.incidents import changed, incident
@@ -42,7 +43,7 @@ def test_the_dataset_is_made_in_the_exports_location_and_the_table_is_labelled(s
     assert shop.bigquery.locations == {EXPORT: "EU", DATASET: "EU"}
     assert names(shop, DATASET) == ["purchase_events_recovered", "purchases_united"]
     assert names(shop, EXPORT) == ["events_20260831", "events_20260901"]
-    assert shop.bigquery.labels[TABLE] == {"gapwatch_property": "123", "gapwatch_format": "1"}
+    assert shop.bigquery.labels[TABLE] == {"gapwatch_property": "123", "gapwatch_format": "2"}
 
 
 def test_a_dry_run_changes_nothing(shop):
@@ -79,7 +80,7 @@ def test_two_shops_in_one_project_are_kept_apart(shop):
 
 def test_a_table_in_a_newer_format_is_left_alone(shop):
     shop.recover()
-    shop.bigquery.labels[TABLE]["gapwatch_format"] = "2"
+    shop.bigquery.labels[TABLE]["gapwatch_format"] = "3"
     assert "Upgrade gapwatch" in shop.run(code=3).err
     assert len(shop.bigquery.loads) == 1
 
@@ -135,6 +136,32 @@ def test_a_run_does_not_overwrite_what_another_wrote_meanwhile(shop):
     assert len(shop.bigquery.loads) == 1
 
 
+@pytest.mark.parametrize("has_table", [False, True])
+@pytest.mark.parametrize("hook", ["before_query", "before_load"])
+def test_of_two_machines_at_once_one_fails_and_can_run_again(shop, monkeypatch, tmp_path, has_table, hook):
+    shop.order(1003, 61, 30)
+    shop.order(1004, 121, 40)
+    if has_table:
+        shop.recover()
+    failed = []
+
+    def other_machine(_):
+        setattr(shop.bigquery, hook, lambda _: None)
+        # Runs with another home folder share no lock.
+        monkeypatch.setenv("HOME", str(tmp_path / "elsewhere"))
+        span = (minute(120).isoformat(), minute(180).isoformat())
+        try:
+            recover_window(load(shop.folder / "gapwatch.yaml"), "acme", *span, NOW, RecoverOptions())
+        except TableChangedError:
+            failed.append((120, 180))
+
+    setattr(shop.bigquery, hook, other_machine)
+    failed += [(60, 120)] * (shop.run(span=(60, 120), code=None).code == 3)
+    (span,) = failed
+    shop.recover(span=span)
+    assert [row["ecommerce"]["purchase_revenue"] for row in shop.table()] == [10, 20] * has_table + [30, 40]
+
+
 def test_runs_that_overlap_take_turns(shop):
     shop.entries.append(sgtm.request_entry(minute(1), sgtm.hit()))
     shop.set_up()
@@ -146,14 +173,14 @@ def test_runs_that_overlap_take_turns(shop):
         )
 
     with time_machine.travel(NOW), ThreadPoolExecutor() as pool:
-        assert sorted(result.new_events for result in pool.map(run, (60, 90))) == [0, 1]
+        assert sorted(result.other_events for result in pool.map(run, (60, 90))) == [0, 1]
     assert (len(shop.table()), len(shop.bigquery.select(f"SELECT 1 AS one FROM `{EVENTS}`"))) == (2, 1)
 
 
 def test_waiting_for_another_run_has_an_end(shop, monkeypatch):
-    monkeypatch.setattr(tables, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(lock, "LOCK_WAIT_SECONDS", 0.05)
     shop.set_up()
-    with tables.one_at_a_time(load(shop.folder / "gapwatch.yaml").properties[0], unreported):
+    with lock.one_at_a_time(load(shop.folder / "gapwatch.yaml").properties[0], unreported):
         assert "Another `recover` of acme is still running" in shop.run(code=3).err
         assert shop.bigquery.loads == []
         shop.run("--dry-run")

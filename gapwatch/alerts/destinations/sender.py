@@ -20,12 +20,16 @@ class Parcel:
     mentions: tuple[str, ...] = ()
     # What `send` returned for the message that this one follows up.
     thread: str | None = None
+    # For a digest: its figures, as `status` gives them in JSON.
+    status: dict[str, object] | None = None
 
 
 class Sender(ABC):
     # Tells one destination from another. It is a secret, so only its hash is stored.
     address: str
     shows_charts = False
+    # It wakes somebody, and each message opens or resolves a page.
+    is_pager = False
 
     @abstractmethod
     def send(self, parcel: Parcel) -> str | None:

@@ -2,12 +2,13 @@
 
 import csv
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from io import BufferedIOBase, TextIOWrapper
 from itertools import filterfalse, islice
 from operator import itemgetter
@@ -40,6 +41,7 @@ ENCODINGS = (
 )
 LINES_BEFORE_HEADER = 50
 ROWS_AT_A_TIME = 5000
+TEXTS_SHARED = 2**15
 # What spreadsheets add under the data: rules, and sums.
 DECORATION = re.compile(r"[\W_]*+((grand |sub)?totals?|sum)?[\W_]*+", re.IGNORECASE)
 
@@ -57,6 +59,8 @@ class Layout:
     optional: tuple[str, ...]
     max_megabytes: int
     max_lines: int
+    # Two columns. A row is passed over if it repeats the row above in the first, and has nothing in the second.
+    continued_by: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -64,13 +68,25 @@ class Sheet:
     """A CSV file's columns of stripped text, under the layout's names. An absent one reads as empty cells."""
 
     path: Path
+    layout: Layout
     separator: str
     # Where each row starts in the file.
-    lines: list[int]
+    lines: MutableSequence[int]
     columns: dict[str, list[str]]
 
+    def having(self, columns: Mapping[str, list[str]]) -> "Sheet":
+        """The sheet with these columns added, or put in place of its own."""
+        return replace(self, columns={**self.columns, **columns})
+
+    def keep(self, rows: Sequence[int]) -> "Sheet":
+        """Drop all other rows. That is done in place, so that a large file is never held twice."""
+        for name, cells in self.columns.items():
+            self.columns[name] = list(map(cells.__getitem__, rows))
+        self.lines[:] = array("I", map(self.lines.__getitem__, rows))
+        return self
+
     def texts(self, name: str) -> list[str]:
-        return self.columns.get(name) or [""] * len(self.lines)
+        return self.columns.get(name) or _blanks(len(self.lines))
 
     def numbers(self, name: str, *, whole: bool = False) -> list[Decimal | None]:
         # Where the comma is the decimal mark, spreadsheets separate cells with something else.
@@ -101,6 +117,11 @@ class Sheet:
         return UsageError(f"{self.path}, line {self.lines[row]}: {name}{shown} {problem}.", fix)
 
 
+@lru_cache(maxsize=1)
+def _blanks(count: int) -> list[str]:
+    return [""] * count
+
+
 def quoted_cell(text: str) -> str:
     """A space and the cell's text for an error message, or nothing if it is not fit to show."""
     # A long text has slipped in from another column, and may be a buyer's address.
@@ -112,7 +133,8 @@ def is_in_repeated_hour(naive: datetime, zone: tzinfo) -> bool:
     return naive.replace(tzinfo=zone, fold=1).timestamp() > naive.replace(tzinfo=zone).timestamp()
 
 
-def read_sheet(path: Path, layout: Layout) -> Sheet:
+def read_sheet(path: Path, layout: Layout, *others: Layout) -> Sheet:
+    """Read a file in the first of the layouts whose required columns it has. The limits are the first's."""
     try:
         with path.open("rb") as file:
             raw = decompressed(file)
@@ -126,7 +148,7 @@ def read_sheet(path: Path, layout: Layout) -> Sheet:
                     f"Cannot read {path}: it is not a text file.", "Unzip it, or save the workbook as CSV."
                 )
             raw.seek(0)
-            return _read(path, layout, TextIOWrapper(raw, encoding, "replace"))
+            return _read(path, (layout, *others), TextIOWrapper(raw, encoding, "replace"))
     except GZIP_ERRORS:
         raise UsageError(f"{path} is a damaged gzip file.", "Download or compress it again.") from None
     except OSError as error:
@@ -157,20 +179,23 @@ def _refuse_if_large(path: Path, layout: Layout, blocks: Iterable[bytes]) -> Non
 
 
 def _key(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading).casefold()
+    return re.sub(r"[\W_]+", "", heading).casefold() or heading.strip()
 
 
-def _find_header(path: Path, layout: Layout, lines: Iterable[str]) -> tuple[int, str, list[str]]:
-    """The header's line, separator and cells. Titles and a `sep=` line above it are passed over."""
-    lacking = list(layout.required)
+def _find_header(path: Path, layouts: Sequence[Layout], lines: Iterable[str]) -> tuple[Layout, int, str, list[str]]:
+    """The header's layout, line, separator and cells. Titles and a `sep=` line above it are passed over."""
+    layout, lacking = layouts[0], list(layouts[0].required)
     headings: list[str] = []
     for number, line in enumerate(islice(lines, LINES_BEFORE_HEADER), 1):
         for separator in SEPARATORS:
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
             keys = set(map(_key, cells))
-            lacking = min(lacking, [name for name in layout.required if _key(name) not in keys], key=len)
-            if not lacking:
-                return number, separator, cells
+            for each in layouts:
+                absent = [name for name in each.required if _key(name) not in keys]
+                if len(absent) / len(each.required) < len(lacking) / len(layout.required):
+                    layout, lacking = each, absent
+                if not lacking:
+                    return layout, number, separator, cells
             headings += [cell for cell in cells if number == 1 and re.fullmatch(r"[\w ]{1,40}", cell)]
     nearest = get_close_matches(lacking[0], headings, 1) if len(layout.required) == 1 else []
     raise MissingColumnError(
@@ -188,15 +213,16 @@ def _places(path: Path, layout: Layout, header: Sequence[str]) -> dict[str, int]
     return {name: keys.index(_key(name)) for name in names}
 
 
-def _read(path: Path, layout: Layout, lines: Iterator[str]) -> Sheet:
-    header_line, separator, header = _find_header(path, layout, lines)
+def _read(path: Path, layouts: Sequence[Layout], lines: Iterator[str]) -> Sheet:
+    layout, header_line, separator, header = _find_header(path, layouts, lines)
     places = _places(path, layout, header)
-    sheet = Sheet(path, separator, [], {name: [] for name in places})
+    sheet = Sheet(path, layout, separator, array("I"), {name: [] for name in places})
     rows = _rows(sheet, lines, header_line, header, places)
+    # Most cells repeat an earlier one, so sharing their text keeps a large file small.
+    strippers = [lru_cache(TEXTS_SHARED)(str.strip) for _ in places]
     while chunk := list(islice(rows, ROWS_AT_A_TIME)):
-        for column, cells in zip(sheet.columns.values(), zip(*chunk, strict=True), strict=True):
-            # Most cells repeat, so interning keeps a large file small.
-            column.extend(map(sys.intern, map(str.strip, cells)))
+        for column, strip, cells in zip(sheet.columns.values(), strippers, zip(*chunk, strict=True), strict=True):
+            column.extend(map(strip, cells))
     return sheet
 
 
@@ -209,7 +235,8 @@ def _rows(
     time_place, width = next(iter(places.values())), len(header)
     # Given one place, itemgetter would return a cell and not a row.
     pick = itemgetter(*places.values()) if len(places) > 1 else itemgetter(slice(time_place, time_place + 1))
-    number = header_line + 1
+    key_place, value_place = (places.get(name) for name in sheet.layout.continued_by or ("", ""))
+    number, last_key = header_line + 1, None
     try:
         for row in reader:
             has_time = len(row) > time_place and row[time_place][:1].isdigit()
@@ -218,8 +245,10 @@ def _rows(
                     # A cell that ends in a line break is a quote that ran to the end of the file.
                     is_ended = last_line.endswith("\n") and not row[-1].endswith("\n")
                     row = _fitted(row, width, f"{sheet.path}, line {number}", is_ended=is_ended)
-                sheet.lines.append(number)
-                yield pick(row)
+                if key_place is None or value_place is None or row[value_place] or row[key_place] != last_key:
+                    last_key = None if key_place is None else row[key_place]
+                    sheet.lines.append(number)
+                    yield pick(row)
             number = header_line + reader.line_num + 1
     except csv.Error:
         raise UsageError(

@@ -97,8 +97,9 @@ def test_a_flood_hides_no_loss_of_real_visitors(shop_with, told):
 def test_what_has_always_been_so_and_one_testers_orders_raise_nothing(shop_with, told):
     forever = FIRST - 9 * DAY, NOW
     one_tester = "'tester' AS user_pseudo_id, 'purchase' AS event_name"
-    device = "device.web_info.browser = 'Chrome' AND device.operating_system = 'Android'"
-    tests = damage.Breakage("event_name = 'page_view' AND luck < 0.8", one_tester, {}, is_added=True)
+    device = "device.web_info.browser = 'Chrome' AND device.operating_system = 'Windows'"
+    rows = "event_name = 'page_view' AND device.web_info.hostname = 'shop.example'"
+    tests = damage.Breakage(rows, one_tester, {}, is_added=True)
     shop = shop_with(
         damage.twice("view_item").during(*forever),
         damage.EMAILS.during(*forever),

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from gapwatch.core.time import Window
 from gapwatch.orders.matching.identity import IdFormat, spellings
-from gapwatch.orders.matching.match import IdFit, OrderReason, match
+from gapwatch.orders.matching.match import IdFit, match
+from gapwatch.orders.matching.status import OrderReason
 from gapwatch.orders.matching.value import AmountPart, ValueBasis
 from gapwatch.orders.order import Amounts, Order, Purchase
 
@@ -70,7 +71,9 @@ def test_a_constant_prefix_or_suffix_is_learned(sent, count, late, value, expect
     orders = [order(1000 + hour, 60 * hour) for hour in range(10)]
     matching = match(orders, [purchase(sent.format(1000 + hour), 60 * hour + late, value) for hour in range(count)])
     assert matching.transaction_id(matching.matches[9].order) == expected
-    assert sum(each.status == "tracked" for each in matching.matches) == (count if expected else 0)
+    assert sum(each.is_matched_by_id for each in matching.matches) == (count if expected else 0)
+    # Time and value tie a purchase to its order, but teach no spelling.
+    assert sum(each.status == "tracked" for each in matching.matches) == (count if late == 1 and value != 17 else 0)
 
 
 def test_the_format_and_the_value_may_change_midway():
@@ -78,20 +81,24 @@ def test_the_format_and_the_value_may_change_midway():
     purchases = [purchase(1000 + hour, 60 * hour, 45) for hour in range(14)]
     purchases += [purchase(f"77{1000 + hour}", 60 * hour, 40) for hour in range(14, 19)]
     matching = match(orders, purchases)
-    assert matching.id_format.usual is IdFormat.NUMBER
+    assert matching.conventions.id_format.usual is IdFormat.NUMBER
     assert [matching.transaction_id(orders[index]) for index in (3, 19)] == ["1003", "771019"]
     assert [matching.basis_for(orders[index]).value(orders[index]) for index in (3, 19)] == [45, 40]
 
 
 def test_filled_purchases_and_refunds_teach_nothing():
-    events = [purchase(1001, is_filled=True), purchase(1002, is_refund=True), purchase(9, is_filled=True)]
+    events = [purchase(1001, is_filled=True), purchase(1002, is_refund=True), purchase(9, 60, is_filled=True)]
     matching = match([order(1001), order(1002)], events)
     assert [(each.status, each.reason) for each in matching.matches] == [
         ("tracked", OrderReason.FILLED),
         ("missing", None),
     ]
     assert matching.matches[1].refunds == (events[1],)
-    assert (matching.id_format.usual, matching.value_basis.usual, matching.fit(ALWAYS)) == (None, None, IdFit(0, 0))
+    assert (matching.conventions.id_format.usual, matching.conventions.value_basis.usual, matching.fit(ALWAYS)) == (
+        None,
+        None,
+        IdFit(0, 0),
+    )
 
 
 def test_a_tag_purchase_is_kept_beside_a_filled_one():
@@ -113,7 +120,7 @@ def test_a_tag_purchase_is_kept_beside_a_filled_one():
 def test_the_value_basis_is_learned(value, currency, basis):
     amounts, presentment = Amounts("USD", *map(Decimal, (120, 110, 20, 10))), Amounts("EUR", Decimal(108), Decimal(99))
     orders = [order(1001, amounts=amounts, presentment=presentment)]
-    assert match(orders, [purchase(1001, 0, value, currency=currency)]).value_basis.usual == basis
+    assert match(orders, [purchase(1001, 0, value, currency=currency)]).conventions.value_basis.usual == basis
 
 
 def test_one_orders_number_is_anothers_id():
