@@ -18,7 +18,7 @@ app = typer.Typer()
 @app.command(epilog="Example: gapwatch audit acme --html audit.html")
 def audit(
     names: options.Names = None,
-    days: Annotated[int, typer.Option(metavar="N", min=1, max=90, help="How many of the newest days.")] = 7,
+    days: Annotated[int, typer.Option(metavar="N", min=1, max=90, help="How many days to look at.")] = 7,
     html: options.HtmlOption = None,
     with_sql: Annotated[bool, typer.Option("--sql", help="Print the query that shows each fault.")] = False,
     dry_run: options.DryRunOption = False,

@@ -16,8 +16,8 @@ from gapwatch.detect.reported_days import ReportComparison
 from gapwatch.detect.segments.losses import SegmentWatch
 from gapwatch.detect.sightings import Sighting
 from gapwatch.detect.stream import Stream
-from gapwatch.findings.aftermath import is_return_to_normal
 from gapwatch.detect.tracking import TrackedDay
+from gapwatch.findings.aftermath import is_return_to_normal
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, next_look, work_out
 from gapwatch.findings.standing import Required

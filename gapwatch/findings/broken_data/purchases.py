@@ -28,6 +28,8 @@ LOG_SCALE = 1_000_000
 TEST = ShareTest(times(1.2, 0.02), (losing(0.15), losing(0.4), losing(0.95)), needed=11.5, most_cases=2)
 # One person is testing if this share of the bad purchases are not a visit's first, in at most so many quarters.
 BY_THE_SAME_PEOPLE, LONGEST_TEST = 0.55, 6
+# So few bad purchases, among this many times the usual number, wait until their visits are known.
+MOST_IN_A_BURST, BURST = 20, 3
 BUCKETS_IN_A_QUARTER = QUARTER // BUCKET
 FEWEST_FOR_AN_AVERAGE = 10
 
@@ -76,10 +78,15 @@ def is_one_tester(stretch: Stretch, seen: Observation) -> bool:
         return False
     # The visits are known for whole quarters only.
     first, last = (step // BUCKETS_IN_A_QUARTER for step in (stretch.steps.start, stretch.steps.stop))
-    bad = stretch.signal.judged.bad.reshape(-1, BUCKETS_IN_A_QUARTER).sum(axis=1)[first:last]
+    shares = stretch.signal.judged
+    bad, in_all = shares.bad.reshape(-1, BUCKETS_IN_A_QUARTER).sum(axis=1)[first:last], shares.bad[stretch.steps].sum()
+    if 2 * bad.sum() < in_all <= MOST_IN_A_BURST and stretch.against_usual(shares.cases) >= BURST:
+        # Tests come on top of the real orders. The next look can tell whose these are.
+        return True
     read = reader_of(seen, period, [EVERYTHING])
-    again = (read("purchases") - read("buyers"))[0, first:last][bad > 0].sum()
-    return bool(np.count_nonzero(bad) <= LONGEST_TEST and again > BY_THE_SAME_PEOPLE * bad.sum())
+    again = (read("purchases") - read("buyers"))[0, first:last][bad > 0]
+    extra = in_all - stretch.usual_ratio(shares.bad, shares.cases) * shares.cases[stretch.steps].sum()
+    return bool(0 < np.count_nonzero(again) <= LONGEST_TEST and again.sum() > BY_THE_SAME_PEOPLE * extra)
 
 
 def usual_value(stretch: Stretch) -> dict[str, object]:
