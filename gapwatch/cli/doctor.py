@@ -36,6 +36,8 @@ def doctor(
         output.print_json({"ok": Status.FAIL not in statuses} | document(shared, own))
     else:
         print_results(shared, own)
+        if any(entry in config.properties for entry in entries):
+            output.say("These test the watching. `gapwatch audit` tests the data itself.")
         print_total(statuses)
     if Status.FAIL in statuses:
         raise typer.Exit(output.EXIT_INCIDENT)

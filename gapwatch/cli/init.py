@@ -69,6 +69,7 @@ def init(
         rows = [(name, one.zone, ", ".join(one.kinds), ", ".join(one.events)) for name, one in result.added.items()]
         output.print_table(("Name", "Zone", "Exports", "Watching"), rows)
         output.say(f"\nWrote {file}. Look it over, then run `gapwatch doctor`.")
+        output.say("`gapwatch audit` finds what is already wrong with the data.")
     else:
         output.say(f"Nothing was added to {file}." + " It already has each export that was read." * bool(result.kept))
     if result.failures:

@@ -39,6 +39,23 @@ class Fault:
         return " AND ".join(parts)
 
 
+@dataclass(frozen=True)
+class Damage:
+    """Rows that reach the export changed. `rows` is a condition and `change` a REPLACE list, in DuckDB's SQL."""
+
+    window: Window
+    rows: str
+    change: str
+    # The changed rows come as well as the sound ones.
+    is_added: bool = False
+
+    def done_to(self, events: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+        start, end = to_micros(self.window.start), to_micros(self.window.end)
+        is_hit = f"(event_timestamp >= {start} AND event_timestamp < {end} AND ({self.rows})) IS TRUE"
+        sound = events if self.is_added else events.filter(f"NOT {is_hit}")
+        return sound.union(events.filter(is_hit).project(f"* REPLACE ({self.change})"))
+
+
 @dataclass
 class Shop:
     folder: Path
@@ -55,6 +72,7 @@ class Shop:
     held: set[date] = field(default_factory=set)
     # False leaves out all but the columns that counting reads, which is much quicker.
     detailed: bool = True
+    damage: list[Damage] = field(default_factory=list)
     _written: dict[Path, str] = field(default_factory=dict)
 
     def publish(self, now: datetime) -> None:
@@ -85,7 +103,13 @@ class Shop:
             arrived += f" AND (platform = 'WEB' OR event_timestamp + {wait} < {to_micros(uploaded_by)})"
         if self._written.get(path) != arrived:
             self._written[path] = arrived
-            rows = self.events(day).filter(arrived)
+            rows = self.events(day)
+            for damage in self.damage:
+                if damage.window.start < window.end and damage.window.end > window.start:
+                    # Made once, and not again for each half of each union.
+                    self._engine.execute("CREATE OR REPLACE TABLE sound AS FROM rows")
+                    rows = damage.done_to(self._engine.table("sound"))
+            rows = rows.filter(arrived)
             rows.project("* EXCLUDE luck" if self.detailed else COUNTED_COLUMNS).write_parquet(str(path))
             os.utime(path, (written_at.timestamp(),) * 2)
             if not self._engine.read_parquet(str(path)).limit(1).fetchall():

@@ -10,12 +10,12 @@ from datetime import date, datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from gapwatch.core import terms
 from gapwatch.core.breakdown import (
     ENGAGED,
     EVENT_NAME,
     EVENTS,
     EVERYTHING,
-    LANDING_EVENTS,
     REVENUE,
     VISITS,
     Block,
@@ -102,7 +102,7 @@ class SegmentReader:
     @property
     def by_visit(self) -> list[Measure]:
         amount = f"CAST(ROUND(SUM(IF({AMOUNT} BETWEEN 0 AND 1e9, {AMOUNT}, 0))) AS INT64)"
-        engaged = f"LEAST(COUNTIF(event_name NOT IN UNNEST({literal(LANDING_EVENTS)})), 1)"
+        engaged = f"LEAST(COUNTIF({terms.IS_ACTION}), 1)"
         # The query and `_day` know the first three by their places.
         sql = {VISITS: VISIT, ENGAGED: engaged, EVENTS: "COUNT(*)", REVENUE: amount}
         for event in sorted(self.events[:MOST_WATCHED]):
@@ -131,6 +131,7 @@ class SegmentReader:
             smallest_share=SMALLEST_SHARE,
             most_events=MOST_EVENTS,
             longest_value=LONGEST_VALUE,
+            masked=terms.masked,
         )
 
     def read(self, export: Export, shards: Sequence[Shard]) -> list[DaySegments]:
@@ -162,7 +163,7 @@ class SegmentReader:
 
 def _numbers(cells: str, measures: Sequence[Measure], day: date) -> NDArray[np.int64]:
     """One row for each quarter and layer: the quarter, 1 for apps, then the measures. Wrong clocks are left out."""
-    rows = np.array(cells.split(",") if cells else [], np.int64).reshape(-1, 2 + len(measures))
+    rows = np.fromstring(cells, np.int64, sep=",").reshape(-1, 2 + len(measures))
     span = reach(day)
     return rows[(quarter_of(span.start) <= rows[:, 0]) & (rows[:, 0] < quarter_of(span.end))]
 

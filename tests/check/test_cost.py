@@ -19,9 +19,10 @@ def test_the_first_run_takes_a_few_queries_and_a_warm_one_reads_one_table(watch,
     bigquery.count_bytes = True
     shop = watch(in_bigquery=True, days=45, traffic={"events_per_day": 3_000})
     shop.check()
-    assert not any("event_params" in job.sql for job in bigquery.queries)
+    (of_parameters,) = [job for job in bigquery.queries if "event_params" in job.sql]
+    assert len(set(re.findall(r"\.events_(\w+)`", of_parameters.sql))) == 8
     assert all(job.request["labels"] and job.request["maximumBytesBilled"] for job in bigquery.queries)
-    assert len(bigquery.queries) <= 6
+    assert len(bigquery.queries) <= 7
     bigquery.queries.clear()
     result = shop.check(NOW + 5 * MINUTE)
     assert [result["bytes_processed"]] == [job.bytes_processed for job in bigquery.queries] != [0]

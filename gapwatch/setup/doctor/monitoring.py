@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from gapwatch.audit.rules import TALLIES
 from gapwatch.check import remarks
 from gapwatch.check.assess import observation_of
 from gapwatch.check.history import History, count_plan, load_history
@@ -22,6 +23,7 @@ from gapwatch.findings.segment_losses import look_period
 from gapwatch.ga4.api import Analytics
 from gapwatch.ga4.connect import open_export, open_table
 from gapwatch.ga4.counts import counts_query
+from gapwatch.ga4.tallies import TallyReader
 from gapwatch.setup.doctor.result import Result, Status, attempt
 from gapwatch.warehouse import pricing
 
@@ -120,6 +122,8 @@ def _cost(config: Config, entry: Property | WatchedTable, history: History, now:
         _billed_in_a_day(export.warehouse.dry_run(query).bytes_processed, every if history.is_live else None)
         for query, every in reads
     )
+    if entry.read_parameters:
+        a_day += export.warehouse.dry_run(TallyReader(TALLIES, now).query(export, shards)).bytes_billed
     return _monthly("About", a_day * MONTH.days)
 
 
