@@ -164,9 +164,9 @@ def assess(
     )
     _note_progress(record, seen, history)
     ids = tuple(incident.id for incident in shown)
-    record.last_check = LastCheck(str(seen.stream.zone), could_tell and not dimensions.error, ids, assessment.remarks)
+    record.last_check = LastCheck(str(seen.stream.zone), could_tell and not read_error, ids, assessment.remarks)
     record.segments_judged = (record.segments_judged or seen.until) if dimensions.error else seen.until
-    return Assessed(assessment, seen, replay, record, dimensions.error)
+    return Assessed(assessment, seen, replay, record, read_error)
 
 
 def charts(incident: Incident, seen: Observation) -> tuple[Trace, ...]:

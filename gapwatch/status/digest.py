@@ -11,6 +11,7 @@ from gapwatch.alerts.message_parts import LIST_BUDGET, Line, Message, Tone, some
 from gapwatch.alerts.routing import Recipient, routes
 from gapwatch.config.root import Config
 from gapwatch.core.errors import UsageError
+from gapwatch.core.text import counted
 from gapwatch.core.verdict import Severity
 from gapwatch.findings import kinds
 from gapwatch.findings.case import Telling
@@ -72,7 +73,10 @@ def _for_team(review: Review) -> Message:
 
 
 def _figures(standing: Standing) -> str:
-    return "" if standing.tracking_rate is None else f"{standing.tracking_rate:.0%} of orders tracked"
+    """Such as "95% of orders tracked, 2 audit failures"."""
+    tracked = [] if standing.tracking_rate is None else [f"{standing.tracking_rate:.0%} of orders tracked"]
+    failed = [counted(len(standing.audit_failures), "audit failure")] if standing.audit_failures else []
+    return ", ".join(tracked + failed)
 
 
 def _news(standing: Standing, review: Review) -> Iterator[str]:

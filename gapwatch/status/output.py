@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from gapwatch.alerts.message_parts import one_line
+from gapwatch.audit import wording as audit_wording
 from gapwatch.core import output, terminal
 from gapwatch.core.charts.blocks import BLOCKS
 from gapwatch.core.verdict import Verdict
@@ -17,6 +18,8 @@ SPARK_COLUMNS = 14
 FULL_HEIGHT = 6
 NOT_KNOWN = "·"
 MOST_CLOSED = 2
+# In a longer list the column alone tells of failed audits, which tend to stand for weeks.
+MOST_WITH_AUDIT_LINES = 10
 LEFT_ALIGNED = 3
 GAP = "  "
 STYLES = {Rank.CRITICAL: "red", Rank.WARNING: "yellow", Rank.UNKNOWN: "yellow"}
@@ -27,7 +30,15 @@ UNCHECKED = ("never_checked", "not_checked_lately")
 def print_review(review: Review) -> None:
     """A row for each entry, and under it a line for each thing to know."""
     width = terminal.prose_width()
-    header = ("Name", "Verdict", wording.period(review).removeprefix("the ").capitalize(), "Seen", "Tracked", "Checked")
+    header = (
+        "Name",
+        "Verdict",
+        wording.period(review).removeprefix("the ").capitalize(),
+        "Seen",
+        "Tracked",
+        "Audit",
+        "Checked",
+    )
     rows = [_cells(standing, review) for standing in review.standings]
     # A column with nothing in it gets no room.
     widths = [max(map(cell_len, column)) * any(column[1:]) for column in zip(header, *rows, strict=True)]
@@ -64,6 +75,7 @@ def _cells(standing: Standing, review: Review) -> tuple[str, ...]:
         sparkline(standing),
         wording.percent(standing.volume.share if standing.volume else None),
         wording.percent(standing.tracking_rate),
+        wording.audit(standing),
         wording.age(standing, review.at),
     )
 
@@ -87,5 +99,7 @@ def _details(standing: Standing, review: Review) -> Iterator[str]:
         yield f"And {more:,} more, which `gapwatch incidents list` shows."
     if standing.doubt and standing.doubt.code not in UNCHECKED:
         yield standing.doubt.text
+    if standing.audit_failures and len(review.standings) <= MOST_WITH_AUDIT_LINES:
+        yield f"Audit: {'; '.join(map(audit_wording.title, standing.audit_failures))}."
     yield from (remark.text for remark in standing.notable)
     yield from (wording.silenced(silence, standing, review.at) for silence in standing.silences)

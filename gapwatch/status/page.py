@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from markupsafe import Markup
 
+from gapwatch.audit import wording as audit_wording
 from gapwatch.core.pages import render_page
 from gapwatch.status import wording
 from gapwatch.status.chart import HEIGHT, chart_of
@@ -19,6 +20,7 @@ def page(review: Review) -> str:
         "status",
         review=review,
         words=wording,
+        audit_words=audit_wording,
         chart_of=chart_of,
         height=HEIGHT,
         Rank=Rank,

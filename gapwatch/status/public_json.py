@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gapwatch.audit.output import result_json
 from gapwatch.incidents.public_json import incident_json
 from gapwatch.status.review import Review, Standing
 
@@ -16,6 +17,7 @@ def document(review: Review) -> dict[str, Any]:
 
 def _standing_json(standing: Standing, review: Review) -> dict[str, Any]:
     checked_at, volume, doubt = standing.record.checked_at, standing.volume, standing.doubt
+    failures = standing.audit_failures
     return {
         "name": standing.name,
         "verdict": standing.verdict,
@@ -35,6 +37,7 @@ def _standing_json(standing: Standing, review: Review) -> dict[str, Any]:
             {"date": one.day.isoformat(), "orders": one.total.orders, "missing": one.total.missing}
             for one in standing.tracked_days
         ],
+        "audit_failures": None if failures is None else [result_json(result) for result in failures],
         "notes": [remark.text for remark in standing.remarks],
         "note_codes": [remark.code for remark in standing.remarks],
         "silences": [silence.id for silence in standing.silences],

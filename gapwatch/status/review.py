@@ -9,9 +9,10 @@ from gapwatch.alerts.silences import Silence
 from gapwatch.check.entry_record import EntryRecord
 from gapwatch.core.lazy import lazy
 from gapwatch.core.text import Remark
-from gapwatch.core.time import Window, parse_zone
+from gapwatch.core.time import DAY, Window, parse_zone
 from gapwatch.core.verdict import Severity, Verdict
 from gapwatch.detect.tracking import TrackedDay, tracking_rate
+from gapwatch.findings.standing import Grade, Result
 from gapwatch.incidents.incident import Incident
 from gapwatch.status.volume import Volume
 
@@ -71,6 +72,12 @@ class Standing:
         return tracking_rate(self.tracked_days)
 
     @property
+    def audit_failures(self) -> list[Result] | None:
+        """The standing rules that failed at the last daily read. None if there has been none lately."""
+        audit = self.record.audit
+        return audit.graded(Grade.FAIL) if audit and audit.made_at >= self.period.start - DAY else None
+
+    @property
     def remarks(self) -> tuple[Remark, ...]:
         return self.record.last_check.remarks if self.record.last_check else ()
 
@@ -87,8 +94,9 @@ class Standing:
         return Rank.HAD_INCIDENT if self.faults else Rank.QUIET
 
     @property
-    def order(self) -> tuple[int, int, bool, str]:
-        return self.rank, list(Verdict).index(self.verdict) if self.open else 0, not self.notable, self.name.casefold()
+    def order(self) -> tuple[int, int, bool, bool, str]:
+        verdict = list(Verdict).index(self.verdict) if self.open else 0
+        return self.rank, verdict, not self.notable, not self.audit_failures, self.name.casefold()
 
 
 @dataclass(frozen=True)

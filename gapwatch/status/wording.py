@@ -55,5 +55,11 @@ def silenced(silence: Silence, standing: Standing, now: datetime) -> str:
     return f"{f'{part} is silenced' if part else 'Silenced'} until {until}: {silence.reason}"
 
 
+def audit(standing: Standing) -> str:
+    """Such as "2 failed". Empty if it has not been audited."""
+    failures = standing.audit_failures
+    return "" if failures is None else f"{len(failures)} failed"
+
+
 def percent(share: float | None) -> str:
     return "" if share is None else f"{share:.0%}"

@@ -9,8 +9,8 @@ from gapwatch.incidents.incident import Change
 from tests.fakes.incidents import END, NOW, changed, drop, incident, resolved
 from tests.fakes.on_call import KEY, FakeTeams
 from tests.fakes.server import CLOSED_PORT, LOSE_REPLY, Reply
+from tests.fakes.shop import COUNTS_ONLY, make_shop, outage
 from tests.fakes.shop import NOW as MORNING
-from tests.fakes.shop import make_shop, outage
 
 HOUR = timedelta(hours=1)
 PAGE = "gapwatch-id-acme"
@@ -24,7 +24,7 @@ def test_someone_with_no_slack_is_paged_and_mailed_and_the_page_resolves(
     monkeypatch.setenv("PAGER_URL", pager.apprise_url)
     client = {"url": mail.url_for("shop@acme.example"), "client": True}
     acme = {"name": "acme", "path": "export", "timezone": "America/New_York", "notify": [client]}
-    configure(notify=["${PAGER_URL}", chat.room()], properties=[acme])
+    configure(notify=["${PAGER_URL}", chat.room()], properties=[acme | COUNTS_ONLY])
 
     def check(at):
         shop.publish(at)

@@ -9,8 +9,8 @@ import pytest
 
 from tests.fakes.incidents import END, NOW, changed, drop, incident, resolved
 from tests.fakes.server import Reply
+from tests.fakes.shop import COUNTS_ONLY, make_shop, outage
 from tests.fakes.shop import NOW as MORNING
-from tests.fakes.shop import make_shop, outage
 from tests.fakes.slack import TOKEN
 
 HOUR = timedelta(hours=1)
@@ -116,7 +116,7 @@ def test_whoever_never_heard_of_it_does_not_hear_of_its_dismissal(agency, work, 
 
 def test_check_keeps_the_owner_and_does_not_raise_what_was_dismissed(gapwatch, configure, work, slack, tmp_path):
     shop = make_shop(tmp_path / "export", days=9, faults=[outage(MORNING.replace(second=0) - HOUR)])
-    configure(slack={"webhook_url": slack.hook()}, properties=[{"name": "acme", "path": "export"}])
+    configure(slack={"webhook_url": slack.hook()}, properties=[{"name": "acme", "path": "export"} | COUNTS_ONLY])
 
     def check(hours):
         shop.publish(at := MORNING + hours * HOUR)
@@ -135,7 +135,7 @@ def test_the_clients_report_has_nothing_of_the_set_up_and_says_purchases(gapwatc
     start = MORNING.replace(second=0)
     faults = [outage(start, start + 4 * HOUR, event="purchase")]
     shop = make_shop(tmp_path / "export", days=9, traffic={"events_per_day": 40_000}, faults=faults)
-    configure(properties=[{"name": "acme", "path": "export", "timezone": "America/New_York"}])
+    configure(properties=[{"name": "acme", "path": "export", "timezone": "America/New_York"} | COUNTS_ONLY])
     for hours in (2, 6):
         shop.publish(at := MORNING + hours * HOUR)
         gapwatch("check", at=at, code=0)

@@ -9,6 +9,8 @@ from gapwatch.demo.traffic import Traffic
 
 # A Tuesday, 11:00 in New York.
 NOW = datetime.fromisoformat("2026-09-15T15:00:30Z")
+# An entry's keys that leave out the two wider reads, which are most of a test's time.
+COUNTS_ONLY = {"read_dimensions": False, "read_parameters": False}
 
 
 def make_shop(folder, now=NOW, *, days=15, zone="America/New_York", traffic=None, **options):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.fakes import damage
 from tests.fakes.bigquery import error
-from tests.fakes.shop import outage
+from tests.fakes.shop import COUNTS_ONLY, outage
 
 HOUR = timedelta(hours=1)
 MONDAY = date(2026, 9, 14)
@@ -24,7 +25,8 @@ def site(watch, gapwatch):
     """Makes a shop, whose `gate` gives the status and the codes of its reasons."""
 
     def make(*faults, days=10, **options):
-        shop = watch(MORNING, days=days, faults=list(faults), **{"traffic": {"events_per_day": 8000}} | options)
+        usual = {"traffic": {"events_per_day": 8000}, "entry": COUNTS_ONLY}
+        shop = watch(MORNING, days=days, faults=list(faults), **usual | options)
 
         def gate(at=AFTERNOON, day=MONDAY):
             shop.publish(at)
@@ -125,10 +127,21 @@ def test_what_cannot_be_read_is_pending_and_wins_over_damaged(site, configure, g
     shop.publish(AFTERNOON)
     bigquery.always = error(403, "accessDenied", "Access Denied")
     entries = [{"name": "acme", "path": "export"}, {"name": "beta", "dataset": "p.analytics_1"}]
-    configure({"bigquery": bigquery.url}, properties=entries)
+    configure({"bigquery": bigquery.url}, defaults=COUNTS_ONLY, properties=entries)
     acme, beta = gapwatch("gate", "--date", MONDAY, "--format", "json", at=AFTERNOON, code=3).json["properties"]
     assert (acme["status"], beta["status"], beta["reason_codes"]) == ("damaged", "pending", ["not_checked"])
     assert "not a date" in gapwatch("gate", "--date", "monday", code=2).err
+
+
+def test_broken_data_damages_the_day_and_a_failed_read_of_it_is_pending(site, bigquery):
+    broken = damage.without("view_item", "page_location").during(MIDNIGHT + 10 * HOUR, MIDNIGHT + 16 * HOUR)
+    options = {"traffic": {"events_per_day": 2000}, "entry": {"read_dimensions": False}}
+    shop = site(days=9, detailed=True, in_bigquery=True, damage=[broken], **options)
+    answer, refusal = bigquery.answer, error(403, "accessDenied", "Access Denied")
+    bigquery.answer = lambda request: refusal if b"event_params" in request.body else answer(request)
+    assert shop.gate() == "pending not_checked"
+    bigquery.answer = answer
+    assert shop.gate() == "damaged missing_field"
 
 
 def test_a_tables_day_is_judged_too(configure, gapwatch, tmp_path):

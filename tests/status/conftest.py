@@ -4,7 +4,7 @@ import pytest
 
 from tests.alerts.conftest import agency, chat, listener, pager, slack  # noqa: F401
 from tests.check.conftest import watch  # noqa: F401
-from tests.fakes.shop import NOW, make_shop, outage
+from tests.fakes.shop import COUNTS_ONLY, NOW, make_shop, outage
 
 HOUR = timedelta(hours=1)
 TOP_OF_THE_HOUR = NOW.replace(second=0)
@@ -28,7 +28,7 @@ def fleet(tmp_path, configure, gapwatch, slack):  # noqa: F811
         entries = {name: {"name": name, "path": name, "timezone": "America/New_York"} for name in faults}
         for name, keys in (own or {}).items():
             entries[name] = entries.get(name, {"name": name, "path": "nowhere"}) | keys
-        configure({"slack": slack.api}, properties=list(entries.values()), **top)
+        configure({"slack": slack.api}, defaults=COUNTS_ONLY, properties=list(entries.values()), **top)
 
     set_up()
     for at, names in ((NOW - 22 * HOUR, ["mended"]), (NOW, [])):

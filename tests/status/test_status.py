@@ -8,8 +8,8 @@ import pytest
 
 from gapwatch.core.time import DAY, HOUR, Window
 from gapwatch.demo.records import write_orders
-from tests.fakes import incidents
-from tests.fakes.shop import NOW, outage
+from tests.fakes import damage, incidents
+from tests.fakes.shop import COUNTS_ONLY, NOW, outage
 
 
 @pytest.fixture
@@ -91,23 +91,24 @@ def test_open_incidents_go_by_severity_and_one_unset_variable_spoils_no_other(ag
 
 
 def test_too_little_history_is_unknown_even_once_its_outage_is_accepted(watch, status, gapwatch):
-    watch(days=3, faults=[outage(NOW - 2 * HOUR)]).check()
+    watch(entry=COUNTS_ONLY, days=3, faults=[outage(NOW - 2 * HOUR)]).check()
     gapwatch("incidents", "accept", "acme", at=NOW, code=0)
     assert verdicts(status()) == ["acme unknown short_history"]
 
 
 def test_a_daily_export_may_be_checked_daily_and_keeps_the_verdict_of_its_newest_table(watch, status):
     evening = NOW + 6 * HOUR
-    shop = watch(days=10, streaming=False, faults=[outage(NOW - 22 * HOUR, NOW - 16 * HOUR)])
+    shop = watch(entry=COUNTS_ONLY, days=10, streaming=False, faults=[outage(NOW - 22 * HOUR, NOW - 16 * HOUR)])
     assert shop.check(evening)["verdict"] == "collection"
     assert verdicts(status(at=evening + 20 * HOUR)) == ["acme collection"]
     assert verdicts(status(at=evening + 30 * HOUR)) == ["acme unknown not_checked_lately"]
 
 
-def test_the_tracking_rate_is_that_of_the_periods_orders(watch, status, gapwatch, tmp_path):
+def test_the_tracking_rate_and_the_audit_are_as_check_stored_them(watch, status, gapwatch, tmp_path):
     blocked = outage(NOW - 30 * DAY, event="purchase", kept=0.8)
     options = {"days": 8, "detailed": True, "traffic": {"events_per_day": 3000}, "faults": [blocked]}
-    shop = watch(entry={"orders": {"csv": "orders.csv"}}, **options)
+    entry = {"orders": {"csv": "orders.csv"}, "read_dimensions": False}
+    shop = watch(entry=entry, damage=[damage.EMAILS.during(NOW - 30 * DAY, NOW)], **options)
     write_orders(tmp_path / "orders.csv", shop, Window(NOW - 5 * DAY, NOW))
     shop.check(NOW - timedelta(minutes=5))
     shop.check()
@@ -115,7 +116,11 @@ def test_the_tracking_rate_is_that_of_the_periods_orders(watch, status, gapwatch
     assert [day["date"] for day in acme["tracking"]] == ["2026-09-12", "2026-09-13"]
     orders, missing = (sum(day[key] for day in acme["tracking"]) for key in ("orders", "missing"))
     assert 0.65 < acme["tracking_rate"] == round(1 - missing / orders, 3) < 0.95
-    assert f" {acme['tracking_rate']:.0%} " in gapwatch("status", "--days", "3", at=NOW).out
+    leak = next(one for one in acme["audit_failures"] if one["kind"] == "personal_data")
+    shown = " ".join(gapwatch("status", "--days", "3", "--html", "page.html", at=NOW).out.split())
+    assert f" {acme['tracking_rate']:.0%} {len(acme['audit_failures'])} failed " in shown
+    assert leak["title"] in shown and leak["detail"] in (tmp_path / "page.html").read_text()
+    assert status(at=NOW + 9 * DAY)["acme"]["audit_failures"] is None
 
 
 def test_a_table_of_dates_is_drawn_by_the_day(configure, gapwatch, status, tmp_path):
