@@ -29,6 +29,8 @@ properties:
   - name: acme
     dataset: acme-project.analytics_123456789
     timezone: America/New_York
+    country: US
+    special_days: [2026-07-14, 2026-08-03..2026-08-14]
     location: US
     credentials: keys/acme.json
     ga4_api: true
@@ -37,6 +39,8 @@ properties:
     rules:
       - {event: page_view, min_per_hour: 50}
       - {event: add_to_cart, min_percent_of_median: 40}
+      - {event: generate_lead, min_per_day: 1}
+      - {event: purchase, max_per_hour: 500}
       - {where: {hostname: checkout.acme.example}, min_per_hour: 5}
     slack: {webhook_url: "${ACME_WEBHOOK_URL}", client: true}
     measurement_id: G-ABC123XYZ9

@@ -11,8 +11,10 @@ from gapwatch.check.entry_record import EntryRecord
 from gapwatch.check.ga4_cross_check import CrossCheck
 from gapwatch.check.history import History, load_history
 from gapwatch.check.lags import Lags, lags_of, learn
+from gapwatch.check.order_counts import order_counts
 from gapwatch.check.previous_state import PreviousState
 from gapwatch.check.segments import with_segments
+from gapwatch.check.special_days import special_days_of
 from gapwatch.check.steps import three_questions
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
@@ -26,8 +28,9 @@ from gapwatch.core.verdict import Verdict
 from gapwatch.detect.stream import HISTORY, Stream, Tuning
 from gapwatch.findings.case import Ending
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.kinds import find_all, kind_of
+from gapwatch.findings.kinds import find_all, is_drop_in_stream, kind_of
 from gapwatch.findings.observation import Observation
+from gapwatch.findings.volume_drop import SESSIONS
 from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Incident
 from gapwatch.incidents.lifecycle import worst_first
@@ -51,17 +54,23 @@ class Assessed:
 
 
 def observation_of(
-    entry: Property | WatchedTable, history: History, lags: Lags, since: datetime, at: datetime
+    entry: Property | WatchedTable, history: History, record: EntryRecord, lags: Lags, since: datetime, at: datetime
 ) -> Observation:
     """The counts as they can be judged at `at`."""
-    tuning = Tuning(entry.sensitivity, entry.stale_after if history.is_live else None, waits=lags.waits)
+    tuning = Tuning(
+        entry.sensitivity,
+        entry.stale_after if history.is_live else None,
+        waits=lags.waits,
+        special_days=special_days_of(entry, history.zone, record),
+        is_table=isinstance(entry, WatchedTable),
+    )
     total = history.total
     return Observation(
         name=entry.name,
         at=at,
         until=total.time_of(total.index_of(at - lags.allowance)),
         since=since,
-        stream=Stream(history.series, history.zone.info, tuning),
+        stream=Stream(history.series, history.zone.info, tuning, history.measured.get(SESSIONS.name)),
         is_ga4=isinstance(entry, Property),
         rules=entry.rules,
         measured=history.measured,
@@ -95,7 +104,9 @@ def assess(
     if is_now and history.is_live:
         learn(entry, history, record, now)
         lags = lags_of(entry, history, record)
-    seen, unchecked = _from_the_last_check(observation_of(entry, history, lags, at, at), history, record, judged)
+    seen, unchecked = _from_the_last_check(
+        observation_of(entry, history, record, lags, at, at), history, record, judged
+    )
     # A look at the past is not bound by what is open now, nor by what was told of that time.
     replay = Replay.of(previous.incidents if is_now else _accepted_by(previous.incidents, at))
     seen = replace(seen, looks_at_once=thorough or not judged)
@@ -109,13 +120,15 @@ def assess(
             read_error = failure
     seen, found = _detector.submit(_detect, replay, seen, lags).result()
 
+    if is_now and (orders := order_counts(config, entry, _going_on(found, replay), seen)):
+        seen = replace(seen, orders=orders)
+        found = _detector.submit(find_all, seen).result()
     cross_check = CrossCheck(config, entry, record, now) if isinstance(entry, Property) and entry.ga4_api else None
     if cross_check:
         seen = replace(seen, reports=cross_check.reports(seen))
         found = _detector.submit(find_all, seen).result()
         if is_now and history.is_live:
-            going_on = [*found, *(one for incident in replay.open for one in incident.going_on)]
-            drops = [one for one in going_on if kind_of(one).is_in_stream and not one.ended_at]
+            drops = [one for one in _going_on(found, replay) if is_drop_in_stream(one)]
             seen = replace(seen, sightings=cross_check.realtime(drops, seen))
     _detector.submit(_conclude, replay, seen, found, previous.incidents).result()
 
@@ -192,6 +205,11 @@ def _note_progress(record: EntryRecord, seen: Observation, history: History) -> 
     record.events_judged = recent | {subject.event: seen.until for subject in seen.stream.watched if subject.event}
 
 
+def _going_on(found: Sequence[Finding], replay: Replay) -> list[Finding]:
+    followed = (one for incident in replay.open for one in incident.going_on)
+    return [one for one in (*found, *followed) if not one.ended_at]
+
+
 def _accepted_by(incidents: Sequence[Incident], at: datetime) -> list[Incident]:
     return [one for one in incidents if one.ending is Ending.NEW_NORMAL and one.resolved_at and one.resolved_at <= at]
 
@@ -201,7 +219,7 @@ def _prepare(replay: Replay, seen: Observation, history: History) -> tuple[Obser
     seen = replay.informed(seen)
     if history.rival_zone and seen.drops:
         # An hour's shift of the morning rise looks like a drop.
-        shifted = replace(seen, stream=Stream(history.series, history.rival_zone, seen.stream.tuning))
+        shifted = replace(seen, stream=seen.stream.in_zone(history.rival_zone))
         seen = seen if shifted.drops else shifted
     return seen, bool(seen.looks)
 

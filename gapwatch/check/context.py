@@ -11,6 +11,7 @@ from gapwatch.config.watched import Property
 from gapwatch.core import fleet
 from gapwatch.core.time import Window
 from gapwatch.core.verdict import Verdict
+from gapwatch.findings.missing_events.fewer_sales import is_fewer_sales, with_orders
 from gapwatch.incidents.incident import Change, GoogleStatus
 
 # An alert is waiting, so an answer that takes longer than this is done without.
@@ -25,7 +26,9 @@ def with_context(config: Config, updates: Sequence[Update], now: datetime) -> It
     news = [update.incident for update in has_news if update.incident.name in properties]
     in_bigquery = {one.id for one in news if properties[one.name].has("dataset") and not one.resolved_at}
     questions: dict[str, Callable[[], object]] = {"status": partial(_google_status, config, now)} if in_bigquery else {}
-    for incident in news:
+    # What was said of fewer sales is put to the orders again before it is repeated at the end.
+    ended = [one.incident for one in updates if one.told and one.incident.name in properties]
+    for incident in (*news, *filter(is_fewer_sales, ended)):
         if incident.verdict is Verdict.COLLECTION and properties[incident.name].has("orders"):
             window = Window(incident.started_at, incident.ended_at or now)
             questions[incident.id] = partial(_orders, config, properties[incident.name], window)
@@ -35,7 +38,7 @@ def with_context(config: Config, updates: Sequence[Update], now: datetime) -> It
         count, feed = answers.get(update.incident.id), answers.get("status")
         orders = count if isinstance(count, int) else None
         status = feed if isinstance(feed, GoogleStatus) and update.incident.id in in_bigquery else None
-        incident = update.incident if orders is None else replace(update.incident, orders=orders)
+        incident = with_orders(update.incident, orders) if update.incident.id in questions else update.incident
         told = (replace(one, incident=incident, orders_since_start=orders, google_status=status) for one in update.told)
         yield replace(update, incident=incident, told=tuple(told))
 

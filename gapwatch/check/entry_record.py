@@ -27,6 +27,8 @@ class EntryRecord:
     seen_empty: dict[date, datetime] = field(default_factory=dict)
     # By platform, or under "" for a table or an export that names none.
     lags: dict[str, LagRecord] = field(default_factory=dict)
+    # Where most of the traffic is from, as the export spells it.
+    traffic_country: str | None = None
 
     # The rest comes from GA4's APIs.
     zone: str | None = None

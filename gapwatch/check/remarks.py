@@ -8,15 +8,26 @@ from gapwatch.check.assessment import SetupWarning
 from gapwatch.check.history import History
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.subject import Subject
-from gapwatch.core.text import Remark, length, local_time
+from gapwatch.core.text import Remark, day_name, length, local_time
 from gapwatch.core.time import DAY, Window
 from gapwatch.detect.daily_tables import NEAR_THE_LIMIT
+from gapwatch.detect.dips import DEEP_BELOW
+from gapwatch.detect.special_days import Reason
 from gapwatch.detect.stream import ENOUGH_HISTORY
 from gapwatch.findings.observation import Observation
 from gapwatch.incidents.incident import Incident
 
 DAILY_ONLY = "The export is daily only, so detection takes a day. Turn on streaming in GA4's BigQuery link."
 LIMIT_ADVICE = "Above 1M a day Google may pause a standard property's daily export: exclude events, or keep streaming."
+SPECIAL_DAYS = {
+    Reason.HOLIDAY: "a public holiday in {country}: {name}",
+    Reason.EVE: "the day before {name}",
+    Reason.BRIDGE: "between {name} and the weekend",
+    Reason.LONG_WEEKEND: "in the long weekend of {name}",
+    Reason.YEAR_END: "in the holidays around Christmas and New Year",
+    Reason.SHOPPING: "a shopping day: {name}",
+    Reason.LISTED: "one of your special_days",
+}
 
 
 def notes(
@@ -37,6 +48,7 @@ def notes(
         found.append(Remark("short_history", text))
     if not history.is_live:
         found.append(Remark("daily_only", DAILY_ONLY))
+    found += quiet_traffic(seen, has_incident=bool(shown))
     for subject in seen.stream.expects_nothing_of(seen.until):
         text = f"No {subject.name(noun)} are expected until they are back, as their stop was accepted."
         found.append(Remark("stop_accepted", text))
@@ -46,6 +58,22 @@ def notes(
             text = f"{event} is no longer under events. It is followed until it is back, or {incident.id} is accepted."
             found.append(Remark("no_longer_watched", text))
     return tuple(found)
+
+
+def quiet_traffic(seen: Observation, *, has_incident: bool) -> Iterator[Remark]:
+    """Why there may be fewer events than usual with no alert: a special day, or a slow fall."""
+    special_days = seen.stream.tuning.special_days
+    day = seen.at.astimezone(seen.stream.zone).date()
+    if special := special_days.on(day):
+        what = SPECIAL_DAYS[special.reason].format(name=special.name, country=special_days.country)
+        effect = "Only a sudden or very deep fall alerts, and it" if special.may_be_quiet else "It"
+        yield Remark("special_day", f"{day_name(day)} is {what}. {effect} is not learned as an ordinary day.")
+    if not has_incident and (share := seen.stream.slow_fall(seen.until)):
+        text = (
+            f"The last 24 hours had {share:.0%} of the {'events' if seen.is_ga4 else 'rows'} that the past month would "
+            f"suggest. No sudden fall was found, so it alerts only under {DEEP_BELOW:.0%}."
+        )
+        yield Remark("slow_fall", text)
 
 
 def warnings(

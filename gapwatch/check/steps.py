@@ -47,7 +47,7 @@ def _collection(
     shown: Sequence[Incident], seen: Observation, history: History, cross_check: CrossCheck | None
 ) -> Iterator[Remark]:
     stream, noun = seen.stream, "event" if seen.is_ga4 else "row"
-    drops = [one for incident in shown for one in incident.going_on if kinds.kind_of(one).is_in_stream]
+    drops = [one for incident in shown for one in incident.going_on if kinds.is_drop_in_stream(one)]
     has_history, is_by_day = stream.has_history(seen.until), stream.total.width > HOUR
 
     if all(drop.subject != TOTAL for drop in drops):

@@ -17,7 +17,10 @@ def backtest(
     start: options.FromOption = None,
     end: options.ToOption = None,
     counts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Judge this CSV of timestamp,count, a row per 5 minutes.")
+        Path | None, typer.Option(metavar="FILE", help="Judge this CSV of timestamp,count, or GA4's download by hour.")
+    ] = None,
+    country: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Whose holidays apply to --counts. Default: the zone's.")
     ] = None,
     html: options.HtmlOption = None,
     dataset: options.DatasetOption = None,
@@ -37,9 +40,11 @@ def backtest(
 
     if counts and (name or dataset or path):
         raise UsageError("--counts is judged by itself.", "Leave out NAME, --dataset and --path, or --counts.")
+    if country and not counts:
+        raise UsageError("--country goes with --counts.", "For a property, set country in the config.")
     with output.progress("Reading the history") as progress:
         if counts:
-            result = backtest_counts(counts, parse_zone(timezone or "UTC"), start, end, progress)
+            result = backtest_counts(counts, parse_zone(timezone or "UTC"), country, start, end, progress)
         else:
             config = options.load_config(config_file, dataset, path, timezone, name)
             entry = select_one(config.watched, name)

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import ByteSize, Field, model_validator
 
 from gapwatch.config.alerts import Destinations
-from gapwatch.config.detection import FixedRule, Sensitivity
+from gapwatch.config.detection import Country, FixedRule, RunOfDays, Sensitivity
 from gapwatch.config.fill import Fill
 from gapwatch.config.orders import Orders
 from gapwatch.config.recovery import Recover, Sgtm
@@ -35,6 +35,12 @@ class Watched(Destinations):
     )
     sensitivity: Annotated[Sensitivity, AnyCase] = Field(Sensitivity.NORMAL, description="`low`, `normal` or `high`.")
     rules: Annotated[tuple[FixedRule, ...], OneOrMore] = Field((), description="Fixed rules, beside the detector.")
+    country: Country | None = Field(
+        None, description="Whose holidays apply, as `US` or `DE-BY`; by default the traffic's, else the zone's."
+    )
+    special_days: Annotated[tuple[RunOfDays, ...], OneOrMore] = Field(
+        (), description="Your own closures and sales, treated as holidays: `2026-08-03` or `2026-08-03..2026-08-14`."
+    )
     stale_after: Duration = Field(30 * MINUTE, description="How long without an event, when some were due, is stale.")
     export_lag: Duration | None = Field(None, description="How long rows take to land; learned if left out.")
     reports: Reports = Field(default_factory=Reports, description="Incident reports.")

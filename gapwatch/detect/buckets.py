@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Floats, Series
 from gapwatch.core.time import DAY, EPOCH, HOUR, floor
+from gapwatch.detect.special_days import SpecialDays
 
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -24,9 +25,12 @@ class Calendar:
     width: timedelta
     day: Indices
     slot: Indices
+    # For each day: whether it is a holiday, a sale or the like, and whether it may be far quieter than its weekday.
+    is_special: Flags
+    may_be_quiet: Flags
 
     @classmethod
-    def of(cls, series: Series, zone: tzinfo) -> "Calendar":
+    def of(cls, series: Series, zone: tzinfo, special_days: SpecialDays) -> "Calendar":
         width, step = series.width.total_seconds(), max(series.width, HOUR)
         first = floor(series.start, HOUR)
         moments = (first + step * n for n in range((series.end - first) // step + 2))
@@ -35,7 +39,11 @@ class Calendar:
         local = (first - EPOCH).total_seconds() + middles + offsets[(middles // step.total_seconds()).astype(int)]
         day, slot = np.divmod((local // width).astype(np.intp), DAY // series.width)
         # Where the clocks go back at midnight, the date can go back too.
-        return cls(series.width, np.maximum.accumulate(day) - day[0], slot)
+        day = np.maximum.accumulate(day)
+        special = [special_days.on(EPOCH.date() + DAY * number) for number in range(day[0], day[-1] + 1)]
+        is_special = np.array([one is not None for one in special])
+        may_be_quiet = np.array([one is not None and one.may_be_quiet for one in special])
+        return cls(series.width, day - day[0], slot, is_special, may_be_quiet)
 
     @property
     def per_day(self) -> int:
@@ -53,6 +61,16 @@ class Calendar:
         """The last axis reduced to one value a day, with the days as the first axis."""
         reduced: Floats = combine.reduceat(values, self.day_starts, axis=-1).T
         return reduced
+
+    def hourly(self, rows: Floats | Flags) -> Floats:
+        """Rows of buckets, summed for each day, row and hour of the day."""
+        hour = self.buckets(HOUR)
+        days, hours = self.day[-1] + 1, self.per_day // hour
+        cells = self.day * hours + self.slot // hour
+        firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+        sums = np.zeros((days * hours, len(rows)))
+        sums[cells[firsts]] = np.add.reduceat(rows, firsts, axis=-1, dtype=float).T
+        return sums.reshape(days, hours, -1).swapaxes(1, 2)
 
     def by_day(self, values: Floats) -> Floats:
         """One row a day. An hour that the clocks skip is NaN, and of one that they repeat, the second is kept."""
@@ -83,6 +101,14 @@ def earlier(rows: Floats, lags: range) -> Floats:
     padded = np.concatenate([np.full((lags[-1], *rows.shape[1:]), np.nan), rows])
     picked: Floats = padded[np.arange(len(rows))[:, None] + lags[-1] - np.array(lags)]
     return np.moveaxis(picked, 1, -1)
+
+
+def with_neighbours(values: Floats) -> Floats:
+    """Along the last axis, each value plus the two beside it."""
+    sums = values.copy()
+    sums[..., 1:] += values[..., :-1]
+    sums[..., :-1] += values[..., 1:]
+    return sums
 
 
 def quantile(samples: Floats, share: float) -> Floats:

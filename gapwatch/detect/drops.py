@@ -9,8 +9,10 @@ import numpy as np
 from gapwatch.core.series import Floats
 from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
-from gapwatch.detect.buckets import TINY, Calendar, Indices, deviance, latest, ratio, running
-from gapwatch.detect.dips import Dips
+from gapwatch.detect.buckets import TINY, Calendar, Indices, delayed, deviance, latest, ratio, running, trailing
+from gapwatch.detect.dips import COLLAPSED_BELOW
+from gapwatch.detect.forecasted import ForecastedSeries
+from gapwatch.detect.windows import Chance
 
 # Recovery is a share of the forecast that rises with the drop's own level: after an outage, even a poor day is one.
 DROP_LEVELS, RECOVERED_ABOVE = (CRITICAL_BELOW, 0.6), (0.7, 0.85)
@@ -25,7 +27,8 @@ SETTLES_AFTER = 4 * DAY
 # "Lately" is a stretch of at least this long and this many events due; a collapse shows in a shorter one.
 LATELY = (3 * HOUR, 200)
 JUST_NOW = (15 * MINUTE, 60)
-COLLAPSED_BELOW = 0.15
+# The level that a series had just before a drop is taken to hold for this long.
+LEVEL_HOLDS_FOR = 12 * HOUR
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +80,21 @@ def trailing_shares(observed: Floats, expected: Floats, calendar: Calendar, span
 class Tracker:
     """Follows one series' drops, each against the forecast as it stood when the drop began."""
 
-    counts: Floats
-    baseline: Baseline
-    dips: Dips
+    series: ForecastedSeries
+    # How far it falls short of its forecast.
+    chance: Chance
     # For each bucket, the length of the alarming run that ends with it; 0 if there is none.
     alarms: Indices
-    is_batch: bool
     # Given a drop's start and a later moment: may it become the new normal without anyone's word?
     may_settle: Callable[[int, int], bool]
+
+    @property
+    def counts(self) -> Floats:
+        return self.series.counts
+
+    @property
+    def baseline(self) -> Baseline:
+        return self.series.baseline
 
     def drops(self, after: int) -> Iterator[Drop]:
         """In order, from the moment `after`."""
@@ -96,6 +106,10 @@ class Tracker:
         while (fresh := (moments > closed) & ((moments - lengths >= end) | (last_events < moments - lengths))).any():
             opened, length = int(moments[fresh][0]), int(lengths[fresh][0])
             drop = self.follow(self._start(end, opened, length), opened)
+            if drop.observed[opened - drop.start] > RECOVERED_ABOVE[-1] * drop.expected[opened - drop.start]:
+                # By its own figures it is no drop, and it would be over at the next check.
+                closed = opened
+                continue
             yield drop
             if drop.end is None or drop.closed is None:
                 return
@@ -105,10 +119,39 @@ class Tracker:
         """The course of a drop that began at `start`, and was still open at `opened`."""
         # Most drops are short, and what comes later cannot change them.
         stop = min(opened + self.baseline.calendar.per_day, self.counts.size)
-        drop = self.course(start, opened, self.baseline.frozen(start, stop))
+        drop = self.course(start, opened, self.forecast(start, stop))
         if not drop.closed and stop < self.counts.size:
-            drop = self.course(start, opened, self.baseline.frozen(start, self.counts.size))
+            drop = self.course(start, opened, self.forecast(start, self.counts.size))
         return self._settled(drop)
+
+    def forecast(self, start: int, stop: int) -> Floats:
+        """What would have come but for a drop at `start`: the forecast as it stood, at that day's own level."""
+        calendar, level = self.baseline.calendar, self._level_before(start)
+        levels = np.ones(stop - start)
+        if level > 1:
+            levels = np.minimum(self._surge_of_rest(start, stop), level)
+        levels[: calendar.buckets(LEVEL_HOLDS_FOR)] = level
+        return self.baseline.frozen(start, stop) * levels
+
+    def _surge_of_rest(self, start: int, stop: int) -> Floats:
+        """For a part, the rest of the total shows how long a sale goes on. Each bucket's level, and at least one."""
+        hour = self.baseline.calendar.buckets(HOUR)
+        levels = self.series.sums.level_of_rest(lambda totals: trailing(totals, hour)[start:stop])
+        return np.maximum(levels, np.ones(stop - start))
+
+    def _level_before(self, moment: int) -> float:
+        """The share of its forecast that the series had in the hours before, if that was clearly not all of it."""
+        sums, calendar = self.series.sums, self.baseline.calendar
+        # As many events as an average few hours have, since the small hours say little of the day.
+        due = self.baseline.per_day(moment) * (LATELY[0] / DAY)
+        start = max(int(stretch_starts(sums.usual[: moment + 1], calendar, HOUR, due)[-1]), 0)
+        observed, usual, least = (each[[moment]] - each[start] for each in (sums.observed, sums.usual, sums.least))
+        # Anything under a quiet day may be a fault already.
+        observed = np.maximum(observed, least)
+        is_clear = self.series.is_beyond_clumping(observed, usual, calendar.day[moment])
+        level = float(ratio(observed, usual, 1)[0])
+        is_far = not RECOVERED_DAY_ABOVE < level < 1 / RECOVERED_DAY_ABOVE
+        return level if is_clear[0] and is_far and not self.series.is_batch else 1
 
     def _settled(self, drop: Drop) -> Drop:
         """The drop, ended as the new normal if it has been steady for days and is of the kind that may end so."""
@@ -119,6 +162,8 @@ class Tracker:
             return drop
         daily = trailing_shares(drop.observed, drop.expected, calendar, DAY, LATELY[1])
         is_steady = moments - latest(daily < CRITICAL_BELOW) >= days - calendar.per_day
+        is_falling = daily < RECOVERED_ABOVE[-1] * delayed(daily, days - calendar.per_day)
+        is_steady &= moments - latest(is_falling) >= calendar.per_day
         could = np.flatnonzero(is_steady & (moments >= days) & (moments < last) & (drop.shares >= CRITICAL_BELOW))
         if not (could.size and self.may_settle(drop.start, drop.start + int(could[0]))):
             return drop
@@ -127,11 +172,17 @@ class Tracker:
 
     def _start(self, earliest: int, opened: int, length: int) -> int:
         """The likeliest start of a drop as deep as the alarm's run of `length`; of equals, the latest."""
-        span = slice(max(opened - length - self.baseline.calendar.per_day, earliest), opened)
+        per_day = self.baseline.calendar.per_day
+        # A fall that took a day to see may have been under way for longer.
+        reach = per_day if length < per_day else 2 * per_day
+        span = slice(max(opened - length - reach, earliest), opened)
         counts = self.counts[span][::-1]
         observed = np.nancumsum(counts)
         usual = np.cumsum(np.where(np.isnan(counts), 0, self.baseline.usual[span][::-1]))
         share = (observed[:length][-1] + TINY) / (usual[:length][-1] + 1)
+        if share > self.series.depth:
+            # It can only have fallen from above the forecast.
+            usual, share = usual * share / self.series.depth, self.series.depth
         return opened - 1 - int(np.argmax((1 - share) * usual + np.log(share) * observed))
 
     def course(self, start: int, opened: int, forecast: Floats) -> Drop:
@@ -141,24 +192,32 @@ class Tracker:
         expected = running(np.where(np.isnan(counts), 0, forecast))
         moments = np.arange(observed.size)
         # If it has recovered, it did so where the running shortfall was greatest.
-        targets = np.interp(ratio(observed, expected, 0)[:-1], DROP_LEVELS, RECOVERED_ABOVE)
+        so_far = ratio(observed, expected, 0)[:-1]
+        targets = np.interp(so_far, DROP_LEVELS, RECOVERED_ABOVE)
+        # An outage may end on a holiday, or after the sale that it began in. Twice its level will then do.
+        stop = start + forecast.size
+        least = self.baseline.frozen_least(start, stop) * self._surge_of_rest(start, stop)
+        quiet_day = np.minimum(ratio(least, forecast, 1), 1)
+        targets = np.clip(2 * so_far, quiet_day * targets, targets)
         surplus = observed - running(targets * np.diff(expected))
         turns = _low_points(surplus)
         seen, held = observed - observed[turns], moments - turns
         level = (observed[turns] + 0.5) / (expected[turns] + 1)
-        thresholds = np.interp(held, self.dips.windows, self.dips.thresholds[calendar.day[start]]) * np.sqrt(level)
+        thresholds = np.interp(held, self.series.grid.lengths, self.chance.thresholds[calendar.day[start]]) * np.sqrt(
+            level
+        )
         # The longer a drop lasts, the more chances it has of a good hour.
         thresholds *= np.minimum(1 + turns / calendar.per_day, 2)
         is_clear = deviance(seen, level * (expected - expected[turns])) > np.maximum(thresholds, RECOVERY_DEVIANCE)
         has_held = (seen >= RECOVERY_EVENTS) & (held >= calendar.buckets(RECOVERY_HOLD))
         # One good load is a recovery, however few its rows.
-        has_loaded = self.is_batch & (held > 0)
+        has_loaded = self.series.is_batch & (held > 0)
         daily = trailing_shares(observed, expected, calendar, DAY, LATELY[1])
         # Late rows may have filled the hole.
         is_filled = observed > RECOVERED_ABOVE[-1] * expected
         recovered = (has_held & (is_clear | (daily >= RECOVERED_DAY_ABOVE))) | has_loaded | is_filled
         # Later, a collapse is a relapse, which has a test of its own. A long drop has many a bad quarter hour.
-        is_young = self.is_batch | (moments <= calendar.buckets(LATELY[0]))
+        is_young = self.series.is_batch | (moments <= calendar.buckets(LATELY[0]))
         lately = trailing_shares(observed, expected, calendar, *LATELY)
         shares = np.where(is_young, recent_shares(observed, expected, calendar), lately)
         over = np.flatnonzero(recovered & (moments > opened - start))

@@ -7,8 +7,8 @@ import numpy as np
 from gapwatch.core.series import Floats
 from gapwatch.core.time import DAY, MINUTE
 from gapwatch.detect.buckets import TINY, deviance, ratio, running
-from gapwatch.detect.dips import LEAST_DEVIANCE
-from gapwatch.detect.drops import COLLAPSED_BELOW, LATELY, Drop, Tracker, trailing_shares
+from gapwatch.detect.dips import COLLAPSED_BELOW
+from gapwatch.detect.drops import LATELY, Drop, Tracker, trailing_shares
 
 # A relapse is under this share of the level that the drop had been keeping.
 RELAPSE_BELOW = 0.55
@@ -31,6 +31,7 @@ def _first_alarm(tracker: Tracker, after: int, forecast: Floats, strictness: flo
     """When the first relapse began, when it could be seen, and the share of the forecast that it fell from."""
     calendar, counts = tracker.baseline.calendar, tracker.counts[after : after + forecast.size]
     observed, expected = running(np.nan_to_num(counts)), running(np.where(np.isnan(counts), 0, forecast))
+    on_holidays = running(np.where(np.isnan(counts), 0, tracker.baseline.lowered(forecast, after)))
     if observed[-1] < LEVEL_EVENTS:
         return None
     # The lower of two, so that a burst is not taken for the level.
@@ -39,18 +40,18 @@ def _first_alarm(tracker: Tracker, after: int, forecast: Floats, strictness: flo
     earliest = max(calendar.buckets(LEVEL_HELD_FOR), int(np.searchsorted(observed, LEVEL_EVENTS)))
 
     alarms = []
-    for row, window in enumerate(tracker.dips.windows):
+    for row, window in enumerate(tracker.series.grid.lengths.tolist()):
         if window < calendar.buckets(SHORTEST_WINDOW):
             continue
         starts = np.arange(earliest, observed.size - window)
-        seen, due = (totals[starts + window] - totals[starts] for totals in (observed, expected))
+        seen, due = (totals[starts + window] - totals[starts] for totals in (observed, on_holidays))
         # What is left may keep other hours than the whole did, so yesterday's share at this time counts too.
         day_before = np.maximum(starts - calendar.per_day, 0)
         seen_then, due_then = (totals[day_before + window] - totals[day_before] for totals in (observed, expected))
         yesterday = np.where(starts >= calendar.per_day, ratio(seen_then, due_then, 1), 1)
         shares, level = ratio(seen, due, 1), levels[starts]
         is_deep = (shares < RELAPSE_BELOW * np.minimum(level, yesterday)) | (shares < COLLAPSED_BELOW * level)
-        thresholds = np.maximum(tracker.dips.thresholds[calendar.day[after + starts], row], LEAST_DEVIANCE)
+        thresholds = tracker.chance.thresholds[calendar.day[after + starts], row]
         found = np.flatnonzero(is_deep & (deviance(seen, level * due) > strictness * thresholds))
         if found.size:
             first = int(found[0])

@@ -13,12 +13,14 @@ from gapwatch.core.time import DAY, HOUR
 from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
 from gapwatch.detect.buckets import Calendar, running, trailing
 from gapwatch.detect.deviation import Deviation, Relapse
-from gapwatch.detect.dips import Dips, find_dips
+from gapwatch.detect.dips import chance_of_dips, find_dips, find_low_weeks, slow_fall
 from gapwatch.detect.drops import RECOVERED_DAY_ABOVE, Drop, Tracker
 from gapwatch.detect.fixed_rules import breaches
 from gapwatch.detect.forecasted import ForecastedSeries, Sums
 from gapwatch.detect.gaps import Gaps, find_gaps
 from gapwatch.detect.relapses import find_relapses
+from gapwatch.detect.steps import find_steps, find_steps_in_sessions
+from gapwatch.detect.surge_ends import surge_end
 
 # With fewer events due than this, an empty stretch says nothing.
 DUE_TO_BE_EMPTY = 4
@@ -41,9 +43,13 @@ class SeriesDetector:
     is_batch: bool
     # For an event or a platform: the detector of the total that it is part of.
     total: "SeriesDetector | None"
+    # Before this moment only a gap counts. The history is cut too short there to tell a drop from the end of a flood.
+    too_early: int
     # Drops before this moment have been accepted, or are long over.
-    dealt_with: int
-    may_settle: Callable[[int, int], bool]
+    dealt_with: int = 0
+    may_settle: Callable[[int, int], bool] = lambda start, moment: False
+    # For the total: the detector of its sessions, if they are counted.
+    sessions: "SeriesDetector | None" = None
     _followed: dict[int, Drop] = field(default_factory=dict)
     _relapses: dict[int, list[Drop]] = field(default_factory=dict)
     _breaches: dict[Rules, list[Drop]] = field(default_factory=dict)
@@ -54,7 +60,10 @@ class SeriesDetector:
 
     @lazy
     def sums(self) -> Sums:
-        return Sums.of(self.learned, self.baseline, self.total.sums if self.total else None)
+        if self.total is None:
+            return Sums.of(self.learned, self.baseline, None)
+        rest = np.maximum(self.total.learned - np.nan_to_num(self.learned), 0)
+        return Sums.of(self.learned, self.baseline, Sums.of(rest, Baseline.of(rest, self.calendar), None))
 
     @lazy
     def expected(self) -> Floats:
@@ -62,7 +71,7 @@ class SeriesDetector:
         expected = self.baseline.usual.copy()
         for drop in self._drops:
             stop = drop.closed or expected.size
-            expected[drop.start : stop] = self.baseline.frozen(drop.start, stop)
+            expected[drop.start : stop] = self._tracker.forecast(drop.start, stop)
         return expected
 
     def drops(self, since: datetime, until: datetime, rules: Rules = ()) -> Iterator[Deviation]:
@@ -111,6 +120,15 @@ class SeriesDetector:
                     moments += [relapse.opened, relapse.closed or relapse.opened]
         return [self.series.time_of(moment) for moment in moments if moment > last]
 
+    def slow_fall(self, until: datetime) -> float | None:
+        """The share of the month's level that the last day had, if that is clearly low."""
+        return slow_fall(self._forecasted, self.series.index_of(until))
+
+    def surge_end(self, until: datetime) -> datetime | None:
+        """When the series fell from a surge, if it has in the last few hours."""
+        start = surge_end(self._forecasted, self.series.index_of(until))
+        return None if start is None else self.series.time_of(start)
+
     def time_to_notice(self) -> timedelta | None:
         """The median, over the hours of the last week, of how long a gap from then would take to alarm."""
         week = self.baseline.cautious[-self.calendar.buckets(7 * DAY) :]
@@ -129,22 +147,23 @@ class SeriesDetector:
         )
 
     @lazy
-    def _dips(self) -> Dips:
-        return find_dips(self._forecasted)
-
-    @lazy
     def _gaps(self) -> Gaps:
-        return find_gaps(self._forecasted, self._dips)
+        return find_gaps(self._forecasted)
 
     @lazy
     def _tracker(self) -> Tracker:
+        series, chance = self._forecasted, chance_of_dips(self._forecasted)
         # One line a test: for each bucket, the length of the alarming run that ends with it, or 0. The first counts.
         alarms = [
             self._gaps.lengths,
-            self._dips.lengths,
+            find_steps(series) * (not self.is_batch),
+            find_steps_in_sessions(series, self.sessions._forecasted) if self.sessions else 0,
+            find_dips(series, chance),
+            find_low_weeks(series),
         ]
-        first = np.select([lengths > 0 for lengths in alarms], alarms)
-        return Tracker(self.series.counts, self.baseline, self._dips, first, self.is_batch, self.may_settle)
+        first = np.select([np.greater(lengths, 0) for lengths in alarms], alarms)
+        first[: self.too_early] = self._gaps.lengths[: self.too_early]
+        return Tracker(series, chance, first, self.may_settle)
 
     @lazy
     def _drops(self) -> list[Drop]:

@@ -25,6 +25,7 @@ __all__ = ["ENOUGH_HISTORY", "HISTORY", "Stream", "Tuning"]
 WEEK = 7 * DAY
 HISTORY = 6 * WEEK
 ENOUGH_HISTORY = WEEK
+SESSIONS = Subject("session_start")
 
 
 class Stream:
@@ -33,10 +34,11 @@ class Stream:
     `until` is the end of what the export has had time to deliver. Nothing after it is judged.
     """
 
-    def __init__(self, series: Sequence[Series], zone: tzinfo, tuning: Tuning) -> None:
+    def __init__(self, series: Sequence[Series], zone: tzinfo, tuning: Tuning, sessions: Series | None = None) -> None:
         self.series = {one.subject: one for one in series}
         self.zone = zone
         self.tuning = tuning
+        self.sessions = sessions and replace(sessions, subject=SESSIONS)
         # Only the latest of each is kept, so that a replay of years needs no more memory than a check.
         self._weeks: dict[datetime, WeekCounts] = {}
         self._detectors: dict[tuple[datetime, int], WeekDetectors] = {}
@@ -55,7 +57,10 @@ class Stream:
         return tuple(subject for subject in self.watched if not np.nansum(self.series[subject].counts))
 
     def retuned(self, tuning: Tuning) -> "Stream":
-        return self if tuning == self.tuning else Stream(list(self.series.values()), self.zone, tuning)
+        return self if tuning == self.tuning else Stream(list(self.series.values()), self.zone, tuning, self.sessions)
+
+    def in_zone(self, zone: tzinfo) -> "Stream":
+        return Stream(list(self.series.values()), zone, self.tuning, self.sessions)
 
     def drops(self, until: datetime, since: datetime | None = None) -> list[Deviation]:
         """The drops that are open, or with `since`, have been since then.
@@ -76,7 +81,9 @@ class Stream:
 
     def next_change(self, until: datetime, followed: Sequence[Deviation]) -> datetime:
         """The first moment after `until` at which a drop, or one of those `followed`, may appear, end or worsen."""
-        moments = [floor(until, WEEK) + WEEK]
+        week_end = floor(until, WEEK) + WEEK
+        # Next week's detectors have another history, so they must not be left any of this week to judge.
+        moments = [week_end - self.total.width, week_end]
         if week := self._at(until):
             for subject in self.series.keys() & {*week.judged, *(known.subject for known in followed)}:
                 moments += week[subject].turning_points(until, [one for one in followed if one.subject == subject])
@@ -103,6 +110,16 @@ class Stream:
         """How long before `until` the judging of a subject's app events ends."""
         week = self._at(until)
         return week[subject].wait if week and subject in self.series else timedelta()
+
+    def slow_fall(self, until: datetime) -> float | None:
+        """The share of the month's level that the total had in the last day, if that is clearly low."""
+        week = self._at(until)
+        return week[TOTAL].whole.slow_fall(until - week[TOTAL].wait) if week else None
+
+    def surge_end(self, subject: Subject, until: datetime) -> datetime | None:
+        """When a subject fell from a surge, if it has in the last few hours."""
+        week = self._at(until)
+        return week[subject].whole.surge_end(until) if week and subject in self.series else None
 
     def has_history(self, until: datetime) -> bool:
         week = self._at(until)
@@ -143,10 +160,14 @@ class Stream:
         if week_end not in self._weeks:
             first = self.total.index_of(week_end - HISTORY + self.total.width - timedelta.resolution)
             span = slice(first, self.total.index_of(week_end))
-            cut = [replace(one, start=one.time_of(first), counts=one.counts[span]) for one in self.series.values()]
-            if not cut[0].counts.size:
+            if not self.total.counts[span].size:
                 return None
-            self._weeks = {week_end: WeekCounts.of(cut, self.zone, self.tuning)}
+
+            def cut(one: Series) -> Series:
+                return replace(one, start=one.time_of(first), counts=one.counts[span])
+
+            series, sessions = [cut(one) for one in self.series.values()], self.sessions and cut(self.sessions)
+            self._weeks = {week_end: WeekCounts.of(series, self.zone, self.tuning, sessions, week_end)}
         counts = self._weeks[week_end]
         moment = counts.total.index_of(until)
         key = week_end, bisect_right(counts.level_changes.turning_points(), moment)

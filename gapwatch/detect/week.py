@@ -16,7 +16,8 @@ from gapwatch.detect.batches import regular_batches
 from gapwatch.detect.buckets import Calendar
 from gapwatch.detect.late_apps import SubjectDetector
 from gapwatch.detect.level_changes import Falls, LevelChanges
-from gapwatch.detect.series_detector import SeriesDetector
+from gapwatch.detect.series_detector import FOLLOWED_FOR, SeriesDetector
+from gapwatch.detect.special_days import SpecialDays
 
 USUAL_STALE_AFTER = 30 * MINUTE
 # A platform with less than this share of a subject is not waited for.
@@ -37,6 +38,9 @@ class Tuning:
     lasting_falls: tuple[Falls, ...] = ()
     # For each platform that delivers later than the web: by how much.
     waits: Mapping[str, timedelta] = field(default_factory=dict)
+    special_days: SpecialDays = field(default_factory=SpecialDays)
+    # Only an entry of `tables` may load in batches. A small site in office hours can look as if it did.
+    is_table: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,21 @@ class WeekCounts:
     calendar: Calendar
     is_batch: bool
     level_changes: LevelChanges
+    sessions: Series | None
+    # Of the week, which the series may not have reached.
+    end: datetime
 
     @classmethod
-    def of(cls, cut: Sequence[Series], zone: tzinfo, tuning: Tuning) -> "WeekCounts":
-        calendar = Calendar.of(cut[0], zone)
-        batches = regular_batches(cut[0].counts, calendar) if len(cut) == 1 else None
+    def of(
+        cls, cut: Sequence[Series], zone: tzinfo, tuning: Tuning, sessions: Series | None, end: datetime
+    ) -> "WeekCounts":
+        calendar = Calendar.of(cut[0], zone, tuning.special_days)
+        batches = regular_batches(cut[0].counts, calendar) if tuning.is_table else None
         if batches is not None:
             cut = [replace(cut[0], counts=batches)]
         series = {one.subject: one for one in cut}
         is_batch = batches is not None or cut[0].width >= DAY
-        return cls(series, calendar, is_batch, LevelChanges(series, calendar, tuning.lasting_falls))
+        return cls(series, calendar, is_batch, LevelChanges(series, calendar, tuning.lasting_falls), sessions, end)
 
     @property
     def total(self) -> Series:
@@ -138,20 +147,25 @@ class WeekDetectors:
             total = self[Subject(where=subject.where)].whole
         else:
             total = self[TOTAL].whole
-        series, changes = self.counts.series[subject], self.counts.level_changes
-        whole = SeriesDetector(
+        whole = self._series_detector(self.counts.series[subject], total)
+        whole = replace(whole, dealt_with=self.counts.level_changes.dealt_with(subject, self.moment))
+        if subject == TOTAL:
+            sessions = self._series_detector(self.counts.sessions, None) if self.counts.sessions else None
+            whole = replace(whole, may_settle=self._is_gradual_and_even, sessions=sessions)
+        has_web = wait and not subject.where and on_web in self.counts.series
+        return SubjectDetector(whole, wait, self[on_web].whole if has_web else None)
+
+    def _series_detector(self, series: Series, total: SeriesDetector | None) -> SeriesDetector:
+        return SeriesDetector(
             series,
-            changes.learned(series, self.moment),
+            self.counts.level_changes.learned(series, self.moment),
             self.counts.calendar,
             self.tuning.sensitivity,
             self.tuning.stale_after or USUAL_STALE_AFTER,
             self.counts.is_batch,
             total,
-            changes.dealt_with(subject, self.moment),
-            self._is_gradual_and_even if subject == TOTAL else lambda start, moment: False,
+            series.index_of(self.counts.end - FOLLOWED_FOR),
         )
-        has_web = wait and not subject.where and on_web in self.counts.series
-        return SubjectDetector(whole, wait, self[on_web].whole if has_web else None)
 
     def _wait(self, subject: Subject) -> timedelta:
         if subject.where:

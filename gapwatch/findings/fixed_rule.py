@@ -1,11 +1,13 @@
-"""Fewer events in an hour than a rule in the config allows."""
+"""Fewer events in an hour or a day than a rule in the config allows."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 from gapwatch.config.detection import FixedRule
 from gapwatch.core.subject import Subject
 from gapwatch.core.verdict import Verdict
+from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.series_detector import Rules
 from gapwatch.findings.case import Telling
 from gapwatch.findings.finding import Finding
@@ -19,18 +21,13 @@ class BrokenRule(MissingEvents):
     test = "rule"
 
     def drops(self, seen: Observation) -> Iterator[Finding]:
-        for subject, rules in _by_subject(seen).items():
-            for breach in seen.stream.breaches(subject, rules, seen.until, seen.since):
-                yield self.name(breach, seen, rules=[rule.model_dump(exclude_none=True) for rule in rules])
+        return (self.name(breach, seen, rules=rules) for breach, rules in breaches(_floors(seen), seen))
 
     def follow(self, finding: Finding, seen: Observation) -> Finding:
-        rules = _rules_of(finding, seen)
-        return updated(finding, seen.stream.follow(finding, seen.until, rules)) if rules else finding
+        return updated(finding, follow_breach(finding, _floors(seen), seen))
 
     def next_change(self, followed: Sequence[Finding], seen: Observation) -> datetime | None:
-        watched = [*_by_subject(seen).items(), *((one.subject, _rules_of(one, seen)) for one in followed)]
-        moments = (seen.stream.next_breach_change(subject, rules, seen.until) for subject, rules in watched if rules)
-        return min(filter(None, moments), default=None)
+        return next_breach_change(_floors(seen), followed, seen)
 
     def label(self, finding: Finding) -> str:
         return f"{finding.subject.label} under rule"
@@ -45,11 +42,33 @@ class BrokenRule(MissingEvents):
         return words.figures(finding, telling, f"your rule expects {finding.expected:,.0f}")
 
 
-def _by_subject(seen: Observation) -> dict[Subject, Rules]:
-    return {rule.subject: tuple(one for one in seen.rules if one.subject == rule.subject) for rule in seen.rules}
+def breaches(rules: Sequence[FixedRule], seen: Observation) -> Iterator[tuple[Deviation, list[dict[str, Any]]]]:
+    """Each breach, with its subject's rules as they are to be stored in the finding's details."""
+    for subject, own in _by_subject(rules).items():
+        for breach in seen.stream.breaches(subject, own, seen.until, seen.since):
+            yield breach, [rule.model_dump(exclude_none=True) for rule in own]
 
 
-def _rules_of(finding: Finding, seen: Observation) -> Rules:
+def follow_breach(finding: Finding, rules: Sequence[FixedRule], seen: Observation) -> Deviation:
+    own = _rules_of(finding, rules)
+    return seen.stream.follow(finding, seen.until, own) if own else finding
+
+
+def next_breach_change(rules: Sequence[FixedRule], followed: Sequence[Finding], seen: Observation) -> datetime | None:
+    watched = [*_by_subject(rules).items(), *((one.subject, _rules_of(one, rules)) for one in followed)]
+    moments = (seen.stream.next_breach_change(subject, own, seen.until) for subject, own in watched if own)
+    return min(filter(None, moments), default=None)
+
+
+def _floors(seen: Observation) -> list[FixedRule]:
+    return [rule for rule in seen.rules if rule.max_per_hour is None]
+
+
+def _by_subject(rules: Sequence[FixedRule]) -> dict[Subject, Rules]:
+    return {rule.subject: tuple(one for one in rules if one.subject == rule.subject) for rule in rules}
+
+
+def _rules_of(finding: Finding, rules: Sequence[FixedRule]) -> Rules:
     """The rules that raised it, since an edit of the config must not end it."""
     stored = tuple(FixedRule(**rule) for rule in finding.details.get("rules", ()))
-    return stored or _by_subject(seen).get(finding.subject, ())
+    return stored or _by_subject(rules).get(finding.subject, ())

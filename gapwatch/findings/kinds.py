@@ -5,7 +5,9 @@ from gapwatch.core.measure import Grain, Measure
 from gapwatch.findings import (
     daily_overdue,
     daily_short,
+    fixed_ceiling,
     fixed_rule,
+    missed_purchases,
     platform_down,
     reports_empty,
     segment_drop,
@@ -23,6 +25,8 @@ KINDS: list[FindingKind] = [
     platform_down.PlatformDown(),
     segment_drop.SegmentDrop(),
     fixed_rule.BrokenRule(),
+    fixed_ceiling.OverCeiling(),
+    missed_purchases.MissedPurchases(),
     daily_overdue.DailyOverdue(),
     daily_short.DailyShort(),
     reports_empty.ReportsEmpty(),
@@ -34,6 +38,11 @@ def kind_of(finding: Finding) -> FindingKind:
         if kind.code == finding.kind:
             return kind
     raise GapwatchError(f"The state holds a kind of finding ({finding.kind}) that is new.", "Upgrade gapwatch here.")
+
+
+def is_drop_in_stream(finding: Finding) -> bool:
+    """Whether it is too few events in a series of the stream, which GA4 Realtime can confirm."""
+    return finding.group == volume_drop.VolumeDrop.group and kind_of(finding).is_in_stream
 
 
 def find_all(seen: Observation) -> list[Finding]:

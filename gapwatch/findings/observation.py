@@ -8,6 +8,7 @@ from gapwatch.config.detection import FixedRule
 from gapwatch.core.breakdown import Breakdown
 from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Series
+from gapwatch.core.time import Window
 from gapwatch.detect.daily_tables import DailyTables
 from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.reported_days import ReportComparison
@@ -49,6 +50,8 @@ class Observation:
     daily: DailyTables | None = None
     reports: ReportComparison | None = None
     sightings: tuple[Sighting, ...] = ()
+    # The shop's online orders in each of the stretches that were asked about.
+    orders: Mapping[Window, int] = field(default_factory=dict)
 
     @lazy
     def drops(self) -> list[Deviation]:

@@ -32,9 +32,12 @@ def test_findings_use_nothing_after_their_moment_or_before_the_history(cuts, aft
         shop.scale(kept, start, start + length, **part)
     until = shop.at(cuts[0][1] + after)
     span = slice(shop.series[0].index_of(until - HISTORY), shop.series[0].index_of(until))
-    loaded = [replace(one, start=one.time_of(span.start), counts=one.counts[span]) for one in shop.series]
+    *loaded, sessions = (
+        replace(one, start=one.time_of(span.start), counts=one.counts[span])
+        for one in (*shop.series, shop.stream().sessions)
+    )
     since = until - 7 * DAY
-    found = Stream(loaded, shop.traffic.zone, Tuning()).drops(until, since)
+    found = Stream(loaded, shop.traffic.zone, Tuning(), sessions).drops(until, since)
     assert found == shop.stream().drops(until, since)
 
 

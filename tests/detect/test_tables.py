@@ -28,7 +28,10 @@ def loaded(every, first, jitter, *, sizes=None, weekdays_only=False, seed=0):
 
 
 def incidents(counts, **width):
-    return [alert.incident for alert in alerts_of(Stream([Series(TOTAL, MONDAY, counts, **width)], UTC, Tuning()))]
+    return [
+        alert.incident
+        for alert in alerts_of(Stream([Series(TOTAL, MONDAY, counts, **width)], UTC, Tuning(is_table=True)))
+    ]
 
 
 @pytest.mark.parametrize("seed", range(3))

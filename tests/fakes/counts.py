@@ -9,7 +9,7 @@ from gapwatch.check.backtest.run import replay_all
 from gapwatch.core.series import BUCKET, Series
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import midnight
-from gapwatch.demo.traffic import Traffic
+from gapwatch.demo.traffic import EVENT_SHARES, Traffic
 from gapwatch.detect.stream import Stream, Tuning
 from gapwatch.findings.kinds import find_all
 from gapwatch.findings.observation import Observation
@@ -33,11 +33,28 @@ class Counts:
 
     def scale(self, factor, start=0, end=None, *, event=None, platform=None):
         """Keep that share of the events, or with over 1, multiply them."""
-        events = list(self.traffic.events).index(event) if event else slice(None)
-        platforms = list(self.traffic.platforms).index(platform) if platform else slice(None)
-        part = events, platforms, slice(round(start * 288), end and round(end * 288))
+        part = *self._part(event, platform), slice(round(start * 288), end and round(end * 288))
         self.cells[part] = self.random.binomial(self.cells[part], factor) if factor <= 1 else self.cells[part] * factor
         return self
+
+    def bend(self, levels, **part):
+        """Keep a share of the events that moves smoothly between `levels`, a dict from moments to shares."""
+        shares = np.interp(np.arange(self.cells.shape[-1]) / 288, list(levels), list(levels.values()))
+        self.cells[self._part(**part)] = self.random.binomial(self.cells[self._part(**part)], shares)
+        return self
+
+    def flood(self, times, start, end):
+        """Add a bot on the web that views pages day and night, at so many times the site's mean rate."""
+        span = slice(round(start * 288), round(end * 288))
+        rate = times * self.cells.sum() / self.cells.shape[-1]
+        for event, share in (("page_view", 0.6), ("session_start", 0.4)):
+            cells = self.cells[*self._part(event, "WEB"), span]
+            cells += self.random.poisson(share * rate, cells.size)
+        return self
+
+    def _part(self, event=None, platform=None):
+        events = list(self.traffic.events).index(event) if event else slice(None)
+        return events, list(self.traffic.platforms).index(platform) if platform else slice(None)
 
     @property
     def series(self):
@@ -52,7 +69,9 @@ class Counts:
         return [Series(subject, self.start, row.astype(float)) for subject, row in rows.items()]
 
     def stream(self, **tuning):
-        return Stream(self.series, self.traffic.zone, Tuning(**tuning))
+        by_event = dict(zip(self.traffic.events, self.cells.sum(axis=1).astype(float), strict=True))
+        sessions = Series(TOTAL, self.start, by_event["session_start"]) if "session_start" in by_event else None
+        return Stream(self.series, self.traffic.zone, Tuning(**tuning), sessions)
 
     def findings(self, day, **tuning):
         return findings_of(self.stream(**tuning), self.at(day))
@@ -65,6 +84,34 @@ class Counts:
         rows = (f"{total.time_of(n):%Y-%m-%dT%H:%MZ},{count:.0f}\n" for n, count in enumerate(total.counts))
         path.write_text("timestamp,count\n" + "".join(rows))
         return path
+
+
+class SmallSite(Counts):
+    """Events that come in sessions, a few of them very long, as on a real site."""
+
+    def __init__(self, days, sessions_per_day, seed=0):
+        super().__init__(days, seed=seed, events_per_day=sessions_per_day / EVENT_SHARES["session_start"])
+        self.starts = self.cells[self._part("session_start", "WEB")].copy()
+
+    def lose(self, kept, start, end):
+        """Keep that share of the sessions."""
+        span = slice(round(start * 288), round(end * 288))
+        self.starts[span] = self.random.binomial(self.starts[span], kept)
+        return self
+
+    def played(self):
+        """Fill in each session's events."""
+        self.cells[:] = 0
+        self.cells[self._part("session_start", "WEB")] = self.starts
+        began = np.repeat(np.arange(self.starts.size), self.starts)
+        sizes = np.ceil(self.random.lognormal(1.2, 1.2, began.size)).astype(int)
+        # About two events a minute.
+        buckets = np.repeat(began, sizes) + (self.random.random(sizes.sum()) * np.repeat(sizes, sizes) / 10).astype(int)
+        shops = np.repeat(self.random.random(began.size) < 0.1, sizes) & (self.random.random(buckets.size) < 0.3)
+        for event, is_it in (("add_to_cart", shops), ("page_view", ~shops)):
+            counts = np.bincount(buckets[is_it], minlength=self.starts.size)
+            self.cells[self._part(event, "WEB")] = counts[: self.starts.size]
+        return self
 
 
 def observed(stream, until, since=None, **more):

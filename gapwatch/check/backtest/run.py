@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
+from gapwatch.core.countries import country_of_zone, parse_country
 from gapwatch.core.errors import UsageError
 from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
@@ -14,6 +15,7 @@ from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import local_time
 from gapwatch.core.time import DAY, Window, parse_time
 from gapwatch.detect.lag import USUAL_LAG
+from gapwatch.detect.special_days import SpecialDays
 from gapwatch.detect.stream import ENOUGH_HISTORY, HISTORY, Stream, Tuning
 from gapwatch.findings.kinds import find_all
 from gapwatch.findings.observation import Observation
@@ -68,15 +70,16 @@ def replay_all(seen: Observation, lag: timedelta, progress: Progress = unreporte
 
 
 def backtest_counts(
-    path: Path, zone: tzinfo, start: str | None, end: str | None, progress: Progress = unreported
+    path: Path, zone: tzinfo, country: str | None, start: str | None, end: str | None, progress: Progress = unreported
 ) -> Backtest:
-    """Judge a CSV of counts as a property's total. `start` and `end` are as the user typed them."""
+    """Judge a CSV of counts as a property's total. `country`, `start` and `end` are as the user typed them."""
     from gapwatch.check.backtest.counts_csv import read_counts
 
+    special_days = SpecialDays(parse_country(country) if country else country_of_zone(zone))
     series = read_counts(path, zone)
     first, last = (parse_time(text, zone) if text else None for text in (start, end))
     _require_order(first, last)
-    stream = Stream([series], zone, Tuning())
+    stream = Stream([series], zone, Tuning(special_days=special_days))
     seen = Observation(name=path.name, at=series.end, until=series.end, since=series.start, stream=stream)
     return _backtest(seen, _window(stream, first, last, series.end + USUAL_LAG), USUAL_LAG, (), progress)
 
@@ -119,7 +122,7 @@ def backtest_entry(
     # An export that ended long ago is replayed to its last event, not into the silence after it.
     has_ended = history.is_live and history.total.end < last
     last_check = min(last, (has_ended and history.newest and history.newest + lag) or history.total.end + lag)
-    seen = observation_of(entry, history, lags, history.total.start, last_check)
+    seen = observation_of(entry, history, record, lags, history.total.start, last_check)
     # The times are those that streaming would give, even to an export that is daily only.
     seen = replace(seen, stream=seen.stream.retuned(replace(seen.stream.tuning, stale_after=entry.stale_after)))
     window = _window(seen.stream, first or last_check - USUAL_LENGTH, last, last_check)

@@ -234,6 +234,8 @@ def _is_data(row: list[str], header: list[str], time_place: int) -> bool:
     if ":" in time and any(map(str.isdigit, time)):
         return True
     is_note = len(filled) == 1 and filled[0].startswith(("# ", "//"))
+    # GA4 puts the label of its sum last.
+    is_note |= not time.strip() and row[-1:] == ["Grand total"]
     return not (not filled or is_note or DECORATION.fullmatch(filled[0]) or _key(time) == _key(header[time_place]))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from gapwatch.core.measure import Measure
 from gapwatch.core.series import Trace
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import HOUR, Window
@@ -32,7 +33,7 @@ class MissingEvents(FindingKind):
     group = "missing_events"
     verdict = Verdict.COLLECTION
     is_in_stream = True
-    measures = ()
+    measures: Sequence[Measure] = ()
 
     def public_code(self, finding: Finding) -> str:
         return self.code
@@ -55,7 +56,7 @@ class MissingEvents(FindingKind):
                 if (
                     rest.counted_until != start
                     and (starts or not rest.ended_at)
-                    and _is_short(rest.observed, rest.expected)
+                    and is_short(rest.observed, rest.expected)
                 ):
                     yield rest
 
@@ -164,12 +165,12 @@ def _located(finding: Finding, seen: Observation) -> Finding:
 def _is_put_down_to_the_parts(drop: Deviation, rest_observed: float, rest_due: float) -> bool:
     """The rest must be as usual; and where little is left to compare, the parts must be most of the shortfall."""
     is_mostly_theirs = rest_due - rest_observed < (drop.expected - drop.observed) * USUAL_ABOVE
-    return is_mostly_theirs and not _is_short(rest_observed, rest_due)
+    return is_mostly_theirs and not is_short(rest_observed, rest_due)
 
 
 def _severity(drop: Deviation) -> Severity:
     return Severity.CRITICAL if drop.share < CRITICAL_BELOW else Severity.WARNING
 
 
-def _is_short(observed: float, expected: float) -> bool:
+def is_short(observed: float, expected: float) -> bool:
     return observed < min(USUAL_ABOVE * expected, expected - BY_CHANCE_WITHIN * expected**0.5)

@@ -8,6 +8,7 @@ from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.findings.case import Case, Settlement
 from gapwatch.findings.finding import Finding
 
+PURCHASES = Subject("purchase")
 # Orders show that purchases were missed if there are this many for each that was recorded.
 ORDERS_PER_PURCHASE = 1.5
 
@@ -36,7 +37,7 @@ def is_evident(case: Case) -> bool:
     episodes = [episode for finding in case.own for episode in finding.episodes]
     if any(one.observed < CRITICAL_BELOW * one.expected or one.empty_since for one in episodes):
         return True
-    purchases = [one.observed for one in case.own if one.subject == Subject("purchase")]
+    purchases = [one.observed for one in case.own if one.subject == PURCHASES]
     has_more_orders = bool(case.orders and purchases and case.orders > ORDERS_PER_PURCHASE * max(purchases))
     return has_more_orders or is_stalled(case) or case.settlement is Settlement.PARTLY_LOST
 

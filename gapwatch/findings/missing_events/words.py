@@ -7,7 +7,7 @@ from gapwatch.detect.deviation import STRAY_SHARE
 from gapwatch.findings.case import Case, Ending, Settlement, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FollowUp, Words
-from gapwatch.findings.missing_events import client_words
+from gapwatch.findings.missing_events import client_words, fewer_sales
 from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
 from gapwatch.findings.missing_events.where import advice
 
@@ -45,7 +45,7 @@ def of_case(telling: Telling) -> Words:
     kind_name = "processing delay" if is_stalled(case) else "collection failure"
     is_sure = case.settlement or (case.confirmed and case.ending is not Ending.NEW_NORMAL)
     fate = "lost" if is_sure and is_evident(case) else "delayed" if is_stalled(case) and not is_sure else "missing"
-    return Words(
+    words = Words(
         kind_name=kind_name if case.is_ga4 else "missing rows",
         title=f"{'Data gap' if is_loss(case) else 'Data delay'}: {_subjects(telling)}",
         outcome=_outcome(telling),
@@ -61,6 +61,7 @@ def of_case(telling: Telling) -> Words:
         is_mended=True,
         follow_up=_follow_up(case),
     )
+    return fewer_sales.reworded(words, telling) if fewer_sales.is_fewer_sales(case) else words
 
 
 def _subjects(telling: Telling) -> str:

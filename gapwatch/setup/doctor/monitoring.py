@@ -42,7 +42,7 @@ def tests(
         yield Result("access", Status.FAIL, str(error))
         return
     yield Result("access", Status.OK, "The files can be read." if entry.path else "It can be listed and queried.")
-    stream = observation_of(entry, history, lags_of(entry, history, record), now, now).stream
+    stream = observation_of(entry, history, record, lags_of(entry, history, record), now, now).stream
     if history.daily:
         yield _exports(history.daily)
     yield _history(history, stream, now)

@@ -1,0 +1,22 @@
+"""Counting the shop's orders, for a fall in purchases that only they can tell from the end of a sale."""
+
+from collections.abc import Sequence
+
+from gapwatch.config.root import Config
+from gapwatch.config.watched import Property, WatchedTable
+from gapwatch.core.time import Window
+from gapwatch.findings.finding import Finding
+from gapwatch.findings.missed_purchases import orders_wanted
+from gapwatch.findings.observation import Observation
+
+
+def order_counts(
+    config: Config, entry: Property | WatchedTable, going_on: Sequence[Finding], seen: Observation
+) -> dict[Window, int]:
+    """The orders of each stretch that is in question, as far as the shop answers."""
+    if not (isinstance(entry, Property) and entry.has("orders") and (windows := orders_wanted(going_on, seen))):
+        return {}
+    from gapwatch.orders.read import count_online_orders
+
+    counts = {window: count_online_orders(config, entry, window) for window in windows}
+    return {window: count for window, count in counts.items() if count is not None}

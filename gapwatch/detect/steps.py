@@ -1,0 +1,91 @@
+"""Steps: sudden falls from the level that a series had just before, which is how a broken tag looks."""
+
+import numpy as np
+
+from gapwatch.core.series import BUCKET, Floats
+from gapwatch.core.time import HOUR
+from gapwatch.detect.baseline import CRITICAL_BELOW
+from gapwatch.detect.buckets import TINY, Flags, Indices, delayed, ratio, running
+from gapwatch.detect.forecasted import PRIOR_EVENTS, ForecastedSeries
+from gapwatch.detect.windows import Windows
+
+# Above this level a series is in a surge, such as a sale.
+SURGE_ABOVE = 1.5
+# A fall is sudden if this part of it came right at its start.
+AT_ONCE = 2 / 3
+# A holiday has steps of its own, such as the rush hour that does not come.
+HOLIDAY_MARGIN, HOLIDAY_WINDOW = 2, 2 * HOUR
+
+
+def find_steps(series: ForecastedSeries) -> Indices:
+    """For each bucket, the length of the shortest window ending with it that began with a step; 0 if none did."""
+    sums, grid = series.sums, series.grid
+    # Where few events were due, as at night, the level is that of the day before. A holiday must show its own.
+    priors = np.stack([delayed(series.last_day, length, 1) for length in grid.lengths])
+    level = sums.level(grid.lead_ins, priors * ~series.calendar.may_be_quiet[series.calendar.day])
+    rest_before = sums.level_of_rest(grid.lead_ins)
+    # An event or a platform must fall further than the rest.
+    carried_on = series.usual * level * np.minimum(ratio(series.rest, rest_before, 1), 1)
+    # The newest bucket is the one that late rows could still fill.
+    depths = np.where(grid.lengths <= BUCKET // series.calendar.width, CRITICAL_BELOW, series.depth)
+    low = grid.where(series.observed < depths[:, None] * carried_on)
+
+    # A good spell may end at any time. It is expected to last only while the rest of the total is in a surge too.
+    level_due = np.minimum(series.rest, np.maximum(np.minimum(series.rest, rest_before) / SURGE_ABOVE, 1))
+    low = low.where(series.is_clearly_under(low, low.sum(sums.cautious) * low.pick(level_due)))
+    low = low.where(_has_fallen(series, low, low.pick(level_due)))
+    if sums.rest is None:
+        # For a part, the change in the mix is evidence enough.
+        low = low.where(_is_sudden(series, low, low.pick(level)))
+    before = low.pick(carried_on)
+    usual, cautious = (low.sum(forecast) * low.pick(level_due) for forecast in (sums.usual, sums.cautious))
+    # A surge ends with a step, so then the only evidence is how far it lands under a quiet day.
+    expected = np.where(before > SURGE_ABOVE * cautious, cautious, np.minimum(before, usual))
+    margins = series.strictness * _holiday_margins(series, low)
+    return series.shortest(series.chance(carried_on).exceeded(low, expected, margins))
+
+
+def find_steps_in_sessions(total: ForecastedSeries, sessions: ForecastedSeries) -> Indices:
+    """The same for a total, by its sessions. They come one at a time, so a small site's loss shows in them sooner."""
+    lengths = find_steps(sessions)
+    low = total.grid.where(total.grid.lengths[:, None] == lengths)
+    return total.shortest(low.where(total.is_clearly_under(low, low.sum(total.sums.cautious))))
+
+
+def _around_the_start(series: ForecastedSeries, windows: Windows) -> tuple[Windows, Windows]:
+    """The stretches just before and just after each window's start."""
+    usual, starts = series.sums.usual, windows.starts
+    # A quarter of the window, up to an hour; and on through a quiet night, until there are events to go by.
+    reach = np.clip((windows.stops - starts) // 4, 2, max(series.calendar.buckets(HOUR), 2))
+    first = np.minimum(starts - reach, np.searchsorted(usual, usual[starts] - PRIOR_EVENTS, "right") - 1)
+    last = np.maximum(starts + reach, np.searchsorted(usual, usual[starts] + PRIOR_EVENTS))
+    before = Windows(windows.rows, np.maximum(first, 0), starts)
+    return before, Windows(windows.rows, starts, np.minimum(last, windows.stops))
+
+
+def _has_fallen(series: ForecastedSeries, windows: Windows, level_due: Floats) -> Flags:
+    """Whether each window is more than a weekly peak that did not come: low for any weekday, or a fall in counts."""
+    if not windows.starts.size:
+        return np.zeros(0, bool)
+    any_weekday = running(np.where(np.isnan(series.counts), 0, series.baseline.any_weekday))
+    rate_before, rate_after = (
+        side.sum(series.sums.observed) / np.maximum(side.stops - side.starts, 1)
+        for side in _around_the_start(series, windows)
+    )
+    is_low = series.is_clearly_under(windows, windows.sum(any_weekday) * level_due)
+    return is_low | (rate_after < series.depth * rate_before)
+
+
+def _is_sudden(series: ForecastedSeries, windows: Windows, level: Floats) -> Flags:
+    """Whether most of each fall from `level` shows in the buckets on either side of its start."""
+    sums, (before, after) = series.sums, _around_the_start(series, windows)
+    kept = ratio(windows.sum(sums.observed), level * windows.sum(sums.usual), 1)
+    return after.sum(sums.observed) <= kept**AT_ONCE * sums.level(before.sum, level) * after.sum(sums.usual)
+
+
+def _holiday_margins(series: ForecastedSeries, windows: Windows) -> Floats:
+    """On a day that may be quiet, a step must be a stop, or else far beyond chance; and it must be seen soon."""
+    is_holiday = windows.sum(series.sums.least) < windows.sum(series.sums.cautious) - TINY
+    is_soon = windows.stops - windows.starts <= series.calendar.buckets(HOLIDAY_WINDOW)
+    has_stopped = windows.sum(series.sums.observed) == 0
+    return np.select([~is_holiday, ~is_soon, has_stopped], [1, np.inf, 1], HOLIDAY_MARGIN)
