@@ -3,8 +3,9 @@
     python -m benchmarks.accuracy FOLDER [--seed 0 1 2] [--detail]
     python -m benchmarks.accuracy --properties 40
 
-FOLDER holds files that `backtest --counts` reads (`*.csv` or `*.csv.gz`), each of at least 25 days. An optional
-`excused.json` maps a file's name, without its ending, to the [start, end] times of its known anomalies.
+FOLDER holds files of 5-minute counts that `backtest --counts` reads (`*.csv` or `*.csv.gz`), each of at least 25 days.
+Two optional files map a series' name, without its ending, to more about it: `excused.json` to the [start, end] times
+of its known anomalies, and `zones.json` to its time zone, which also says whose holidays apply.
 docs/detection.md gives the method.
 """
 
@@ -17,12 +18,15 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from benchmarks.rivals import DAY, HOUR, RULES, WEEK
 from gapwatch.check.backtest.counts_csv import read_counts
+from gapwatch.core.countries import country_of_zone
 from gapwatch.core.series import BUCKET, Series
+from gapwatch.detect.special_days import SpecialDays
 from gapwatch.detect.stream import Stream, Tuning
 from tests.fakes.counts import APPS, Counts, alerts_of
 
@@ -41,6 +45,7 @@ class Sample:
     series: Series
     counts: np.ndarray
     is_excused: np.ndarray
+    zone: ZoneInfo
 
     @property
     def group(self):
@@ -64,19 +69,23 @@ class Tally:
 
 
 def load(folder):
-    listed = folder / "excused.json"
-    excused = json.loads(listed.read_text()) if listed.exists() else {}
+    excused, zones = (
+        json.loads(path.read_text()) if path.exists() else {}
+        for path in (folder / "excused.json", folder / "zones.json")
+    )
     for path in sorted([*folder.glob("*.csv"), *folder.glob("*.csv.gz")]):
         with tempfile.NamedTemporaryFile(suffix=".csv") as plain:
             Path(plain.name).write_bytes((gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()))
             series = read_counts(Path(plain.name), UTC)
+        if series.width != BUCKET:
+            raise SystemExit(f"{path} is not in 5-minute buckets, which the other rules need.")
         name, counts = path.name.partition(".csv")[0], series.counts[: series.counts.size // DAY * DAY]
         is_excused = (np.arange(counts.size) < WARM_UP) | np.isnan(counts)
         for span in excused.get(name, ()):
             first, last = (series.index_of(datetime.fromisoformat(moment)) for moment in span)
             is_excused[first : last + 2 * HOUR] = True
         if not is_excused.all():
-            yield Sample(name, series, np.nan_to_num(counts).astype(int), is_excused)
+            yield Sample(name, series, np.nan_to_num(counts).astype(int), is_excused, ZoneInfo(zones.get(name, "UTC")))
 
 
 def with_faults(sample, kind, seed):
@@ -96,10 +105,11 @@ def with_faults(sample, kind, seed):
 
 def gapwatch(sample, counts):
     """The buckets at which each alert opened and closed."""
-    series = replace(sample.series, counts=counts.astype(float))
+    series = replace(sample.series, counts=np.where(np.isnan(sample.series.counts[: counts.size]), np.nan, counts))
+    tuning = Tuning(special_days=SpecialDays(country_of_zone(sample.zone)))
     return [
         tuple((moment - series.start) // BUCKET for moment in (one.opened_at, one.resolved_at or series.end))
-        for one in (alert.incident for alert in alerts_of(Stream([series], UTC, Tuning())))
+        for one in (alert.incident for alert in alerts_of(Stream([series], sample.zone, tuning)))
     ]
 
 

@@ -161,9 +161,9 @@ class Tracker:
         if last <= days:
             return drop
         daily = trailing_shares(drop.observed, drop.expected, calendar, DAY, LATELY[1])
-        is_steady = moments - latest(daily < CRITICAL_BELOW) >= days - calendar.per_day
-        is_falling = daily < RECOVERED_ABOVE[-1] * delayed(daily, days - calendar.per_day)
-        is_steady &= moments - latest(is_falling) >= calendar.per_day
+        held = days - calendar.per_day
+        is_falling = daily < RECOVERED_ABOVE[-1] * delayed(daily, held)
+        is_steady = moments - latest(is_falling | (daily < CRITICAL_BELOW)) >= held
         could = np.flatnonzero(is_steady & (moments >= days) & (moments < last) & (drop.shares >= CRITICAL_BELOW))
         if not (could.size and self.may_settle(drop.start, drop.start + int(could[0]))):
             return drop
@@ -192,20 +192,13 @@ class Tracker:
         expected = running(np.where(np.isnan(counts), 0, forecast))
         moments = np.arange(observed.size)
         # If it has recovered, it did so where the running shortfall was greatest.
-        so_far = ratio(observed, expected, 0)[:-1]
-        targets = np.interp(so_far, DROP_LEVELS, RECOVERED_ABOVE)
-        # An outage may end on a holiday, or after the sale that it began in. Twice its level will then do.
-        stop = start + forecast.size
-        least = self.baseline.frozen_least(start, stop) * self._surge_of_rest(start, stop)
-        quiet_day = np.minimum(ratio(least, forecast, 1), 1)
-        targets = np.clip(2 * so_far, quiet_day * targets, targets)
+        targets = self._targets(start, forecast, ratio(observed, expected, 0)[:-1])
         surplus = observed - running(targets * np.diff(expected))
         turns = _low_points(surplus)
         seen, held = observed - observed[turns], moments - turns
         level = (observed[turns] + 0.5) / (expected[turns] + 1)
-        thresholds = np.interp(held, self.series.grid.lengths, self.chance.thresholds[calendar.day[start]]) * np.sqrt(
-            level
-        )
+        by_length = self.chance.thresholds[calendar.day[start]]
+        thresholds = np.interp(held, self.series.grid.lengths, by_length) * np.sqrt(level)
         # The longer a drop lasts, the more chances it has of a good hour.
         thresholds *= np.minimum(1 + turns / calendar.per_day, 2)
         is_clear = deviance(seen, level * (expected - expected[turns])) > np.maximum(thresholds, RECOVERY_DEVIANCE)
@@ -231,3 +224,11 @@ class Tracker:
         peak = int(balance[: turns[closed] + 1].argmax())
         end = peak + int(_low_points(balance[peak:])[-1])
         return Drop(start, opened, start + end, start + closed, False, observed, expected, shares)
+
+    def _targets(self, start: int, forecast: Floats, so_far: Floats) -> Floats:
+        """For each bucket, the share of the forecast that would be a recovery from the drop's share `so_far`."""
+        stop, targets = start + forecast.size, np.interp(so_far, DROP_LEVELS, RECOVERED_ABOVE)
+        # An outage may end on a holiday, or after the sale that it began in. Twice its level will then do.
+        least = self.baseline.frozen_least(start, stop) * self._surge_of_rest(start, stop)
+        lowered: Floats = np.clip(2 * so_far, np.minimum(ratio(least, forecast, 1), 1) * targets, targets)
+        return lowered

@@ -16,8 +16,6 @@ CLUMP_SPAN = 30 * MINUTE
 FORECAST_NOISE = 0.5
 # One hour has few samples, so the whole day's figure has this weight in it.
 WHOLE_DAY_WEIGHT = 0.1
-# The first two days have no forecast to speak of.
-FIRST_DAY = 2
 
 
 def typical(daily: Floats) -> Floats:
@@ -33,7 +31,7 @@ def clumping(observed: Floats, usual: Floats, calendar: Calendar) -> Floats:
     span = calendar.buckets(CLUMP_SPAN)
     misses, seen = trailing(observed - usual, span), trailing(observed, span)
     squares, both_seen = (misses - delayed(misses, span)) ** 2, seen + delayed(seen, span)
-    squares, both_seen = (calendar.daily(np.add, each * (calendar.day >= FIRST_DAY)) for each in (squares, both_seen))
+    squares, both_seen = (calendar.daily(np.add, each * (calendar.day > 0)) for each in (squares, both_seen))
     clumps: Floats = np.fmax(typical(ratio(squares, both_seen)), 1) + FORECAST_NOISE
     return clumps
 
@@ -43,8 +41,8 @@ def usual_shortfall(observed: Floats, expected: Floats, calendar: Calendar) -> F
 
     That covers the drift of traffic and the forecast's own error. The counts have one row for each length.
     """
-    # A surge says nothing of how low a series goes.
-    is_short = (observed < expected) & (expected > 1) & (calendar.day >= FIRST_DAY)
+    # A surge says nothing of how low a series goes. The first two days have no forecast to speak of.
+    is_short = (observed < expected) & (expected > 1) & (calendar.day > 1)
     squares, samples = (calendar.hourly(rows) for rows in (is_short * deviance(observed, expected) ** 2, is_short))
     whole_day = typical(ratio(squares.sum(axis=-1), samples.sum(axis=-1)))[..., None]
     near_the_hour = typical(ratio(with_neighbours(squares), with_neighbours(samples)))

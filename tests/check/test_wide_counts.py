@@ -16,9 +16,9 @@ def backtest(gapwatch):
     def run(text, *options, code=0):
         Path("counts.csv").write_text(text, encoding="utf-8")
         ran = gapwatch("backtest", "--counts", "counts.csv", "--format", "json", *options, code=code)
-        return (
-            " ".join(ran.err.split()) if code else [(one["started_at"], one["ended_at"]) for one in ran.json["alerts"]]
-        )
+        if code:
+            return " ".join(ran.err.split())
+        return [(alert["started_at"], alert["ended_at"]) for alert in ran.json["alerts"]]
 
     return run
 
@@ -47,9 +47,8 @@ def test_ga4s_download_is_summed_by_the_hour_through_a_clock_change(backtest, co
     lines = [f"{channel},{at:{spelling}},7,{count // 2}\n" for channel in ("Direct", "Email") for at, count in hours]
     total = "," * columns.count(",") + ",,900,400000,Grand total\n"
     text = f"{COMMENTS}Channel,{columns},Sessions,Event count\n{total}{''.join(lines)}"
-    assert backtest(text, "--timezone", "America/New_York") == [
-        (shop.at(23.5).isoformat(), shop.at(23.625).isoformat())
-    ]
+    (alert,) = backtest(text, "--timezone", "America/New_York")
+    assert alert == (shop.at(23.5).isoformat(), shop.at(23.625).isoformat())
 
 
 @pytest.mark.parametrize(
