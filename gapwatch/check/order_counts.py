@@ -10,13 +10,16 @@ from gapwatch.findings.missed_purchases import orders_wanted
 from gapwatch.findings.observation import Observation
 
 
-def order_counts(
-    config: Config, entry: Property | WatchedTable, going_on: Sequence[Finding], seen: Observation
-) -> dict[Window, int]:
-    """The orders of each stretch that is in question, as far as the shop answers."""
-    if not (isinstance(entry, Property) and entry.has("orders") and (windows := orders_wanted(going_on, seen))):
-        return {}
+def orders_in_question(
+    entry: Property | WatchedTable, going_on: Sequence[Finding], seen: Observation
+) -> Sequence[Window]:
+    return orders_wanted(going_on, seen) if entry.has("orders") else ()
+
+
+def order_counts(config: Config, entry: Property | WatchedTable, windows: Sequence[Window]) -> dict[Window, int]:
+    """The online orders of each stretch, as far as the shop answers."""
     from gapwatch.orders.read import count_online_orders
 
+    assert isinstance(entry, Property)
     counts = {window: count_online_orders(config, entry, window) for window in windows}
     return {window: count for window, count in counts.items() if count is not None}

@@ -22,7 +22,7 @@ def chance_of_dips(series: ForecastedSeries) -> Chance:
     return series.chance(series.usual * np.minimum(series.rest, 1))
 
 
-def find_dips(series: ForecastedSeries, chance: Chance) -> Indices:
+def find_dips(series: ForecastedSeries) -> Indices:
     """For each bucket, the length of the shortest window ending with it that is too low; 0 if none is."""
     grid = series.grid
     expected = grid.sums(series.sums.least) * np.minimum(series.rest, 1)
@@ -31,7 +31,7 @@ def find_dips(series: ForecastedSeries, chance: Chance) -> Indices:
         # The forecast follows a slow fall down, so the longest window, a whole day, is set against the month.
         expected[-1], depths[-1] = _by_the_month(series, grid.lengths[-1]), DEEP_BELOW
     low = grid.where(series.observed < depths[:, None] * expected)
-    return series.shortest(chance.exceeded(low, low.pick(expected), series.strictness))
+    return series.shortest(chance_of_dips(series).exceeded(low, low.pick(expected), series.strictness))
 
 
 def find_low_weeks(series: ForecastedSeries) -> Indices:

@@ -6,13 +6,13 @@ from datetime import timedelta
 
 import numpy as np
 
+from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Floats
 from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
 from gapwatch.detect.buckets import TINY, Calendar, Indices, delayed, deviance, latest, ratio, running, trailing
-from gapwatch.detect.dips import COLLAPSED_BELOW
+from gapwatch.detect.dips import COLLAPSED_BELOW, chance_of_dips
 from gapwatch.detect.forecasted import ForecastedSeries
-from gapwatch.detect.windows import Chance
 
 # Recovery is a share of the forecast that rises with the drop's own level: after an outage, even a poor day is one.
 DROP_LEVELS, RECOVERED_ABOVE = (CRITICAL_BELOW, 0.6), (0.7, 0.85)
@@ -81,8 +81,6 @@ class Tracker:
     """Follows one series' drops, each against the forecast as it stood when the drop began."""
 
     series: ForecastedSeries
-    # How far it falls short of its forecast.
-    chance: Chance
     # For each bucket, the length of the alarming run that ends with it; 0 if there is none.
     alarms: Indices
     # Given a drop's start and a later moment: may it become the new normal without anyone's word?
@@ -95,6 +93,11 @@ class Tracker:
     @property
     def baseline(self) -> Baseline:
         return self.series.baseline
+
+    @lazy
+    def thresholds(self) -> Floats:
+        """For each day and length of window, the deviance from the forecast that is beyond chance."""
+        return chance_of_dips(self.series.scratch_copy()).thresholds
 
     def drops(self, after: int) -> Iterator[Drop]:
         """In order, from the moment `after`."""
@@ -197,7 +200,7 @@ class Tracker:
         turns = _low_points(surplus)
         seen, held = observed - observed[turns], moments - turns
         level = (observed[turns] + 0.5) / (expected[turns] + 1)
-        by_length = self.chance.thresholds[calendar.day[start]]
+        by_length = self.thresholds[calendar.day[start]]
         thresholds = np.interp(held, self.series.grid.lengths, by_length) * np.sqrt(level)
         # The longer a drop lasts, the more chances it has of a good hour.
         thresholds *= np.minimum(1 + turns / calendar.per_day, 2)

@@ -1,7 +1,7 @@
 """A series beside its forecasts, as each test for drops is given it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
@@ -109,6 +109,10 @@ class ForecastedSeries:
     @lazy
     def rest(self) -> Floats:
         return np.broadcast_to(self.sums.level_of_rest(self.grid.sums), self.observed.shape)
+
+    def scratch_copy(self) -> "ForecastedSeries":
+        """A copy on which to work out those three, so that their megabytes are freed with it."""
+        return replace(self)
 
     def chance(self, expected: Floats) -> Chance:
         return Chance(self.observed, expected, self.clumping, self.calendar)

@@ -51,7 +51,7 @@ def _first_alarm(tracker: Tracker, after: int, forecast: Floats, strictness: flo
         yesterday = np.where(starts >= calendar.per_day, ratio(seen_then, due_then, 1), 1)
         shares, level = ratio(seen, due, 1), levels[starts]
         is_deep = (shares < RELAPSE_BELOW * np.minimum(level, yesterday)) | (shares < COLLAPSED_BELOW * level)
-        thresholds = tracker.chance.thresholds[calendar.day[after + starts], row]
+        thresholds = tracker.thresholds[calendar.day[after + starts], row]
         found = np.flatnonzero(is_deep & (deviance(seen, level * due) > strictness * thresholds))
         if found.size:
             first = int(found[0])

@@ -13,7 +13,7 @@ from gapwatch.core.time import DAY, HOUR
 from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
 from gapwatch.detect.buckets import Calendar, running, trailing
 from gapwatch.detect.deviation import Deviation, Relapse
-from gapwatch.detect.dips import chance_of_dips, find_dips, find_low_weeks, slow_fall
+from gapwatch.detect.dips import find_dips, find_low_weeks, slow_fall
 from gapwatch.detect.drops import RECOVERED_DAY_ABOVE, Drop, Tracker
 from gapwatch.detect.fixed_rules import breaches
 from gapwatch.detect.forecasted import ForecastedSeries, Sums
@@ -152,18 +152,18 @@ class SeriesDetector:
 
     @lazy
     def _tracker(self) -> Tracker:
-        series, chance = self._forecasted, chance_of_dips(self._forecasted)
+        series = self._forecasted.scratch_copy()
         # One line a test: for each bucket, the length of the alarming run that ends with it, or 0. The first counts.
         alarms = [
             self._gaps.lengths,
             find_steps(series) * (not self.is_batch),
-            find_steps_in_sessions(series, self.sessions._forecasted) if self.sessions else 0,
-            find_dips(series, chance),
+            find_steps_in_sessions(series, self.sessions._forecasted.scratch_copy()) if self.sessions else 0,
+            find_dips(series),
             find_low_weeks(series),
         ]
         first = np.select([np.greater(lengths, 0) for lengths in alarms], alarms)
         first[: self.too_early] = self._gaps.lengths[: self.too_early]
-        return Tracker(series, chance, first, self.may_settle)
+        return Tracker(self._forecasted, first, self.may_settle)
 
     @lazy
     def _drops(self) -> list[Drop]:

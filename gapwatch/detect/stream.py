@@ -62,6 +62,10 @@ class Stream:
     def in_zone(self, zone: tzinfo) -> "Stream":
         return Stream(list(self.series.values()), zone, self.tuning, self.sessions)
 
+    def forget(self) -> None:
+        """Free what has been worked out."""
+        self._weeks, self._detectors = {}, {}
+
     def drops(self, until: datetime, since: datetime | None = None) -> list[Deviation]:
         """The drops that are open, or with `since`, have been since then.
 

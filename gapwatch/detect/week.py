@@ -1,8 +1,10 @@
 """The detectors that judge one week of a property, each with the weeks before it as history."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
+from functools import partial
 
 import numpy as np
 
@@ -151,7 +153,9 @@ class WeekDetectors:
         whole = replace(whole, dealt_with=self.counts.level_changes.dealt_with(subject, self.moment))
         if subject == TOTAL:
             sessions = self._series_detector(self.counts.sessions, None) if self.counts.sessions else None
-            whole = replace(whole, may_settle=self._is_gradual_and_even, sessions=sessions)
+            # A detector that held its owner would keep all their memory until the next collection of cycles.
+            may_settle = partial(WeekDetectors._is_gradual_and_even, weakref.proxy(self))
+            whole = replace(whole, may_settle=may_settle, sessions=sessions)
         has_web = wait and not subject.where and on_web in self.counts.series
         return SubjectDetector(whole, wait, self[on_web].whole if has_web else None)
 
