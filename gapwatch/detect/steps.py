@@ -73,7 +73,8 @@ def _has_fallen(series: ForecastedSeries, windows: Windows, level_due: Floats) -
         for side in _around_the_start(series, windows)
     )
     is_low = series.is_clearly_under(windows, windows.sum(any_weekday) * level_due)
-    return is_low | (rate_after < series.depth * rate_before)
+    has_fallen: Flags = is_low | (rate_after < series.depth * rate_before)
+    return has_fallen
 
 
 def _is_sudden(series: ForecastedSeries, windows: Windows, level: Floats) -> Flags:
