@@ -13,7 +13,7 @@ from gapwatch.check.lags import Lags, lags_of, learn
 from gapwatch.check.order_counts import order_counts, orders_in_question
 from gapwatch.check.previous_state import PreviousState
 from gapwatch.check.segments import DimensionsRead
-from gapwatch.check.special_days import special_days_of
+from gapwatch.check.special_days import learn_country, special_days_of
 from gapwatch.check.steps import three_questions
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
@@ -110,13 +110,13 @@ def assess(
         seen = replace(seen, reports=cross_check.reports(seen))
     dimensions = DimensionsRead(entry, history, memo, previous.filled, now, progress)
     if seen.is_look_due:
-        seen = dimensions.add_to(seen)
+        seen = learn_country(dimensions.add_to(seen), entry, history.zone, record)
     with detector.turn():
         seen, has_looks = detector.run(_prepare, replay, seen, history)
         if has_looks and dimensions.is_wanted:
             with detector.stepping_aside():
                 seen.stream.forget()
-                seen = dimensions.add_to(seen)
+                seen = learn_country(dimensions.add_to(seen), entry, history.zone, record)
         seen, found = detector.run(_detect, replay, seen, lags)
         if is_now and (windows := detector.run(orders_in_question, entry, _going_on(found, replay), seen)):
             with detector.stepping_aside():

@@ -64,8 +64,8 @@ def test_the_country_is_the_configured_one_else_the_traffics_else_the_zones(conf
     assert special_days_of(entry, Zone(ZoneInfo(zone), origin), record).country == country
 
 
-def test_diagnose_names_the_holiday(watch, gapwatch):
-    said = diagnosed(gapwatch, watch(LABOR_DAY, **SMALL), LABOR_DAY)
+def test_diagnose_names_the_holiday_of_the_country_that_the_traffic_is_from(watch, gapwatch):
+    said = diagnosed(gapwatch, watch(LABOR_DAY, entry={"timezone": "America/Toronto"}, **SMALL), LABOR_DAY)
     assert "Mon 7 Sep is a public holiday in US: Labor Day. Only a sudden or very deep fall alerts" in said
 
 

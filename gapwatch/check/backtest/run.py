@@ -99,6 +99,7 @@ def backtest_entry(
     from gapwatch.check.lags import lags_of
     from gapwatch.check.previous_state import cache_source, previous_state
     from gapwatch.check.segments import with_segments
+    from gapwatch.check.special_days import learn_country
     from gapwatch.ga4.connect import moment_of
     from gapwatch.state.cache import open_cache
     from gapwatch.state.store import read_store
@@ -130,6 +131,7 @@ def backtest_entry(
         # A loss that began a little before the window is known by then, and is no alert in it.
         recent = replace(seen, since=max(window.start - LEAD_IN, seen.since))
         seen = replace(with_segments(recent, entry, history, memo, previous.filled, now, progress), since=seen.since)
+        seen = learn_country(seen, entry, history.zone, record)
     notes = (DAILY_ONLY,) if history.daily and not history.daily.is_streaming else ()
     return _backtest(seen, window, lag, notes, progress)
 
