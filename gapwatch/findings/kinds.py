@@ -5,6 +5,7 @@ from gapwatch.core.measure import Grain, Measure
 from gapwatch.findings import (
     daily_overdue,
     daily_short,
+    dismissed,
     fixed_ceiling,
     fixed_rule,
     missed_purchases,
@@ -12,6 +13,7 @@ from gapwatch.findings import (
     reports_empty,
     segment_drop,
     stale,
+    tracking_drop,
     volume_drop,
 )
 from gapwatch.findings.case import Telling
@@ -27,6 +29,7 @@ KINDS: list[FindingKind] = [
     fixed_rule.BrokenRule(),
     fixed_ceiling.OverCeiling(),
     missed_purchases.MissedPurchases(),
+    tracking_drop.TrackingDrop(),
     daily_overdue.DailyOverdue(),
     daily_short.DailyShort(),
     reports_empty.ReportsEmpty(),
@@ -55,6 +58,8 @@ def measures(*grains: Grain) -> list[Measure]:
 
 
 def words(telling: Telling) -> Words:
+    if telling.case.is_dismissed:
+        return dismissed.words(telling)
     return kind_of(telling.case.findings[0]).words(telling)
 
 

@@ -1,8 +1,8 @@
 """What a kind is given to judge."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 
 from gapwatch.config.detection import FixedRule
 from gapwatch.core.breakdown import Breakdown
@@ -15,6 +15,7 @@ from gapwatch.detect.reported_days import ReportComparison
 from gapwatch.detect.segments.losses import SegmentWatch
 from gapwatch.detect.sightings import Sighting
 from gapwatch.detect.stream import Stream
+from gapwatch.detect.tracking import TrackedDay
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.segment_losses import SegmentLosses, is_new_drop, looks_due, next_look, work_out
 
@@ -52,6 +53,13 @@ class Observation:
     sightings: tuple[Sighting, ...] = ()
     # The shop's online orders in each of the stretches that were asked about.
     orders: Mapping[Window, int] = field(default_factory=dict)
+    # The days whose orders have been matched, and those among them that are yet to be judged. Empty at most checks.
+    tracked_days: tuple[TrackedDay, ...] = ()
+    newly_tracked: tuple[date, ...] = ()
+
+    def without_the_present(self) -> "Observation":
+        """Less what can be seen only as it is now."""
+        return replace(self, daily=None, reports=None, looks_at_once=False, tracked_days=(), newly_tracked=())
 
     @lazy
     def drops(self) -> list[Deviation]:
