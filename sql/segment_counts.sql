@@ -75,7 +75,7 @@ WITH events AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY shard, grouping_number ORDER BY share DESC, value_0, value_1) AS place
   FROM sized
 )
-SELECT shard, grouping_number, value_0, value_1, cells
+SELECT shard, grouping_number, {{ masked("value_0") }} AS value_0, {{ masked("value_1") }} AS value_1, cells
 FROM ranked
 WHERE IF(
   grouping_number = -1,

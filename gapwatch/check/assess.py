@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from gapwatch.check import detector, remarks
 from gapwatch.check.assessment import Assessment
+from gapwatch.check.daily_read import DailyRead
 from gapwatch.check.entry_record import EntryRecord, LastCheck
 from gapwatch.check.ga4_cross_check import CrossCheck
 from gapwatch.check.history import History, load_history
@@ -28,7 +29,7 @@ from gapwatch.core.verdict import Verdict
 from gapwatch.detect.stream import HISTORY, Stream, Tuning
 from gapwatch.findings.case import Ending
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.kinds import find_all, is_drop_in_stream, kind_of
+from gapwatch.findings.kinds import BROKEN_DATA, find_all, is_drop_in_stream, kind_of
 from gapwatch.findings.observation import Observation
 from gapwatch.findings.volume_drop import SESSIONS
 from gapwatch.incidents.evidence import Evidence
@@ -73,6 +74,8 @@ def observation_of(
         is_ga4=isinstance(entry, Property),
         rules=entry.rules,
         measured=history.measured,
+        required=entry.required if isinstance(entry, Property) else {},
+        intraday=history.intraday,
         daily=history.daily,
     )
 
@@ -120,6 +123,8 @@ def assess(
     dimensions = DimensionsRead(entry, history, memo, previous.filled, now, progress)
     if seen.is_look_due:
         seen = learn_country(dimensions.add_to(seen), entry, history.zone, record)
+    daily_read = DailyRead(entry, history, memo, previous.filled, now, progress)
+    seen = daily_read.add_to(seen, record)
     tracking = TrackingRead(config, entry, history, previous.incidents, now)
     if is_now and not thorough:
         seen = tracking.add_to(seen, record)
@@ -140,13 +145,16 @@ def assess(
                 with detector.stepping_aside():
                     seen = replace(seen, sightings=cross_check.realtime(drops, seen))
         detector.run(_conclude, replay, seen, found, previous.incidents)
-        if seen.segments:
+        seen.worked_out.clear()
+        if seen.segments and seen.by_event:
             seen.segments.forget()
+            seen.by_event.forget()
 
     shown = worst_first([*replay.open, *_of_the_newest_tables(replay, seen, previous)])
     may_be_lag = not shown and _may_be_lag(seen, lags)
     # Reports are the last question, so any finding makes their answer moot.
-    error = None if shown else dimensions.error or (cross_check.reports_error if cross_check else None)
+    read_error = dimensions.error or daily_read.error
+    error = None if shown else read_error or (cross_check.reports_error if cross_check else None)
     could_tell = seen.stream.has_history(seen.until) and not (error or may_be_lag)
     assessment = Assessment(
         entry.name,
@@ -181,7 +189,8 @@ def charts(incident: Incident, seen: Observation) -> tuple[Trace, ...]:
     lead_in = max(6 * HOUR, (end - incident.started_at) / 2, 14 * seen.stream.total.width)
     window = Window(incident.started_at - lead_in, end)
     traces = [kind_of(finding).chart(finding, seen, window) for finding in incident.findings]
-    return tuple({one.subject: one for one in (*filter(None, traces), seen.stream.trace(TOTAL, window))}.values())
+    drawn = (*filter(None, traces), seen.stream.trace(TOTAL, window))
+    return tuple({(one.subject, one.title): one for one in drawn}.values())
 
 
 def _from_the_last_check(
@@ -234,7 +243,7 @@ def _prepare(replay: Replay, seen: Observation, history: History) -> tuple[Obser
         # An hour's shift of the morning rise looks like a drop.
         shifted = replace(seen, stream=seen.stream.in_zone(history.rival_zone))
         seen = seen if shifted.drops else shifted
-    return seen, bool(seen.looks)
+    return seen, bool(seen.looks) or any(kind.has_new_alarm(seen) for kind in BROKEN_DATA)
 
 
 def _detect(replay: Replay, seen: Observation, lags: Lags) -> tuple[Observation, list[Finding]]:

@@ -11,6 +11,7 @@ from gapwatch.config.watched import Property
 from gapwatch.core import fleet
 from gapwatch.core.time import Window
 from gapwatch.core.verdict import Verdict
+from gapwatch.findings.missing_events.base import MissingEvents
 from gapwatch.findings.missing_events.fewer_sales import is_fewer_sales, with_orders
 from gapwatch.incidents.incident import Change, GoogleStatus
 
@@ -29,7 +30,8 @@ def with_context(config: Config, updates: Sequence[Update], now: datetime) -> It
     # What was said of fewer sales is put to the orders again before it is repeated at the end.
     ended = [one.incident for one in updates if one.told and one.incident.name in properties]
     for incident in (*news, *filter(is_fewer_sales, ended)):
-        if incident.verdict is Verdict.COLLECTION and properties[incident.name].has("orders"):
+        is_loss = incident.verdict is Verdict.COLLECTION and incident.findings[0].group == MissingEvents.group
+        if is_loss and properties[incident.name].has("orders"):
             window = Window(incident.started_at, incident.ended_at or now)
             questions[incident.id] = partial(_orders, config, properties[incident.name], window)
 

@@ -21,6 +21,7 @@ COMMANDS = (
     "init",
     "grant",
     "doctor",
+    "audit",
     "check",
     "status",
     "diagnose",

@@ -36,15 +36,8 @@ class Reading(Protocol):
 R = TypeVar("R", bound=Reading)
 
 
-class Reader(Protocol[R]):
-    """One way of reading tables."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def version(self) -> str:
-        """It changes whenever the same table would give another reading."""
+class Sizes(Protocol):
+    """How much a way of reading tables may take on in one query."""
 
     @property
     def bytes_per_row(self) -> int:
@@ -53,6 +46,17 @@ class Reader(Protocol[R]):
     @property
     def tables_per_query(self) -> int:
         """At most, which bounds the size of an answer."""
+
+
+class Reader(Sizes, Protocol[R]):
+    """One way of reading tables."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def version(self) -> str:
+        """It changes whenever the same table would give another reading."""
 
     def read(self, export: Export, shards: Sequence[Shard]) -> list[R]:
         """In one query."""
@@ -83,7 +87,7 @@ class TableCache(Generic[R]):
         known = {shard.table.name: reading for shard in shards if (reading := self._if_unchanged(shard))}
         due = [shard for shard in shards if shard.table.name not in known]
         done = 0
-        for batch in self._batches(due):
+        for batch in batches(self.export, due, self.reader, self.max_bytes):
             self.progress(f"Counting {self.export.label}", done, len(due))
             for shard, reading in zip(batch, self.reader.read(self.export, batch), strict=True):
                 self._remember(shard.table.name, _Cached(reading, self._version(shard), self.now))
@@ -116,20 +120,6 @@ class TableCache(Generic[R]):
         is_newest, newest = shard.day == self.export.listing.days[-1], last.reading.newest
         return is_newest or newest is None or last.looked_at - newest < STILL_FILLING_FOR
 
-    def _batches(self, shards: list[Shard]) -> Iterator[list[Shard]]:
-        """As few queries as fit under the byte cap. Each table is described before it is read, never after."""
-        batch: list[Shard] = []
-        size = 0
-        for shard in shards:
-            table_size = bytes_billed((self.export.describe(shard).rows or 0) * self.reader.bytes_per_row, 1)
-            if batch and (len(batch) == self.reader.tables_per_query or size + table_size > self.max_bytes):
-                yield batch
-                batch, size = [], 0
-            batch.append(shard)
-            size += table_size
-        if batch:
-            yield batch
-
     def _version(self, shard: Shard) -> str:
         table = self.export.describe(shard)
         return f"{shard.table.created_at} {table.modified_at} {table.rows}"
@@ -146,3 +136,18 @@ class TableCache(Generic[R]):
         return _Cached(
             self.reader.from_bytes(day, reading), version.decode(), datetime.fromisoformat(looked_at.decode())
         )
+
+
+def batches(export: Export, shards: Sequence[Shard], reader: Sizes, max_bytes: int) -> Iterator[list[Shard]]:
+    """As few queries as fit under the byte cap. Each table is described before it is read, never after."""
+    batch: list[Shard] = []
+    size = 0
+    for shard in shards:
+        table_size = bytes_billed((export.describe(shard).rows or 0) * reader.bytes_per_row, 1)
+        if batch and (len(batch) == reader.tables_per_query or size + table_size > max_bytes):
+            yield batch
+            batch, size = [], 0
+        batch.append(shard)
+        size += table_size
+    if batch:
+        yield batch

@@ -155,7 +155,7 @@ def _revenue(report: ReportData) -> list[str]:
 
 
 def _traces(report: ReportData) -> list[tuple[str, Trace]]:
-    names = ((report.telling.name(trace.subject), trace) for trace in report.traces[:MOST_CHARTS])
+    names = ((trace.title or report.telling.name(trace.subject), trace) for trace in report.traces[:MOST_CHARTS])
     return [(name if " " in name or trace.subject.event else f"All {name}", trace) for name, trace in names]
 
 

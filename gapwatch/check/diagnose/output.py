@@ -1,12 +1,14 @@
 """`diagnose` on a terminal: the verdict first, then the evidence, then what to do."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 
 from rich.table import Table
 from rich.text import Text
 
+from gapwatch.alerts.message_parts import some_of
+from gapwatch.audit.rules import problem_of
 from gapwatch.check.assessment import Assessment
 from gapwatch.check.diagnose.run import Diagnosis
 from gapwatch.check.output import verdict_style
@@ -107,12 +109,19 @@ def print_diagnosis(config: Config, result: Diagnosis) -> None:
     )
     for table in _tables(result, tellings, zone):
         output.draw(table, "", width=width)
-    for incident in result.missed:
-        say(f"Note: since the last check there was a loss that is now over: {kinds.headline(telling(incident))}.")
-    for remark in case.remarks:
-        say(f"Note: {remark.text}")
+    missed = (kinds.headline(telling(incident)) for incident in result.missed)
+    for note in _notes(result, missed):
+        say(f"Note: {note}")
     steps = dict.fromkeys(kinds.words(one).next_step for one in tellings) or [_step_with_no_finding(case)]
     say(f"What to do: {' '.join(steps)}", "bold")
+
+
+def _notes(result: Diagnosis, missed: Iterable[str]) -> Iterator[str]:
+    yield from (f"since the last check there was a loss that is now over: {headline}." for headline in missed)
+    yield from (remark.text for remark in result.assessment.remarks)
+    if result.standing and not result.assessment.incidents:
+        faults = some_of([problem_of(one).title for one in result.standing])
+        yield f"nothing has changed, but `gapwatch audit` finds {faults}."
 
 
 def _step_with_no_finding(case: Assessment) -> str:
@@ -127,6 +136,8 @@ def _step_with_no_finding(case: Assessment) -> str:
 
 def _title(chart: Trace, case: Assessment) -> str:
     subject = chart.subject
+    if chart.title:
+        return chart.title
     if subject == TOTAL:
         return "All events" if case.is_ga4 else "All rows"
     return subject.name("events" if subject.event or subject.platform else "Events")

@@ -3,10 +3,12 @@
 A function here returns None where its query does not apply to the entry.
 """
 
+from gapwatch.audit.rules import TALLIES
 from gapwatch.check.history import count_plan
 from gapwatch.check.segments import segment_reader
 from gapwatch.core.subject import DIMENSIONS
 from gapwatch.core.time import DAY, Window
+from gapwatch.findings.broken_data.missing_field import LACKING
 from gapwatch.ga4.columns import names_in
 from gapwatch.ga4.connect import open_table
 from gapwatch.ga4.counts import counts_query
@@ -14,6 +16,7 @@ from gapwatch.ga4.discover import DAYS_SAMPLED, event_names_query
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import purchases_query
 from gapwatch.ga4.sessions import campaigns_query
+from gapwatch.ga4.tallies import TallyReader
 from gapwatch.orders.read import open_order_table
 from gapwatch.realtime.run import intervals_of
 from gapwatch.recover.logged_purchases import PURCHASE
@@ -52,6 +55,15 @@ def _at_the_newest(target: Target) -> Target:
 
 def _segment_counts(target: Target) -> Query:
     return segment_reader(target.entry, target.now).query(target.export, target.shards())
+
+
+def _tallies(target: Target) -> Query:
+    return TallyReader(TALLIES, target.now).query(target.export, target.shards())
+
+
+def _audit_rows(target: Target) -> Query:
+    """`audit` fills it in for each of its results. This is the one for purchases with no value."""
+    return TallyReader(TALLIES, target.now).rows_query(LACKING["value"], target.export, target.shards())
 
 
 def _segment_shares(target: Target) -> Query:
@@ -159,6 +171,7 @@ def _united_purchases(target: Target) -> RoutedQuery | None:
 
 # By the template's name, in the order that they are printed.
 PROPERTY_QUERIES: dict[str, Builder] = {
+    "audit_rows": _audit_rows,
     "event_counts": _event_counts,
     "event_names": _event_names,
     "event_volume": lambda target: _hourly("event_volume", target),
@@ -174,6 +187,7 @@ PROPERTY_QUERIES: dict[str, Builder] = {
     "segment_shares": _segment_shares,
     "session_campaigns": _session_campaigns,
     "sgtm_requests": _sgtm_requests,
+    "tallies": _tallies,
     "united_purchases": _united_purchases,
 }
 TABLE_QUERIES = {"table_counts": _table_counts}
