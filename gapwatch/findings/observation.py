@@ -62,6 +62,8 @@ class Observation:
     daily: DailyTables | None = None
     reports: ReportComparison | None = None
     sightings: tuple[Sighting, ...] = ()
+    # The shop's online orders in each of the stretches that were asked about.
+    orders: Mapping[Window, int] = field(default_factory=dict)
     # The days whose orders have been matched, and those among them that are yet to be judged. Empty at most checks.
     tracked_days: tuple[TrackedDay, ...] = ()
     newly_tracked: tuple[date, ...] = ()
