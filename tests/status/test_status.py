@@ -96,6 +96,13 @@ def test_too_little_history_is_unknown_even_once_its_outage_is_accepted(watch, s
     assert verdicts(status()) == ["acme unknown short_history"]
 
 
+def test_a_slow_even_fall_is_a_line_under_a_healthy_row(watch, gapwatch):
+    fall = [outage(NOW - (4 - step / 2) * DAY, kept=0.94 - 0.06 * step) for step in range(6)]
+    watch(entry=COUNTS_ONLY | {"country": "FR"}, days=20, traffic={"events_per_day": 5000}, faults=fall).check()
+    _, row, remark, *_ = gapwatch("status", at=NOW, code=0).out.splitlines()
+    assert row.split()[1] == "healthy" and remark.startswith("  The last 24 hours had ")
+
+
 def test_a_daily_export_may_be_checked_daily_and_keeps_the_verdict_of_its_newest_table(watch, status):
     evening = NOW + 6 * HOUR
     shop = watch(entry=COUNTS_ONLY, days=10, streaming=False, faults=[outage(NOW - 22 * HOUR, NOW - 16 * HOUR)])
