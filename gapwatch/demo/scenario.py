@@ -31,8 +31,17 @@ properties:
       file: sgtm_log.json
     fill:
       api_secret: not-a-real-secret
-  - {{name: bakery, path: other-exports/bakery, timezone: Europe/Paris}}
-  - {{name: outdoors, path: other-exports/outdoors, timezone: America/Denver}}
+  # These two exports have only the columns that counting needs.
+  - name: bakery
+    path: other-exports/bakery
+    timezone: Europe/Paris
+    read_dimensions: false
+    read_parameters: false
+  - name: outdoors
+    path: other-exports/outdoors
+    timezone: America/Denver
+    read_dimensions: false
+    read_parameters: false
 endpoints:
   # Nothing listens here, so nothing can reach Google.
   measurement_protocol: http://127.0.0.1:9
@@ -80,9 +89,10 @@ def _other_clients(folder: Path, now: datetime) -> tuple[Shop, ...]:
     """One that is healthy, and one whose baskets have gone unrecorded since yesterday."""
     exports, first_day = folder / "other-exports", now.date() - 10 * DAY
     no_baskets = Fault(Window(now - 20 * HOUR, now + 99 * DAY), event="add_to_cart")
+    paris, denver = Traffic(ZoneInfo("Europe/Paris"), 4_000, seed=1), Traffic(ZoneInfo("America/Denver"), 8_000, seed=2)
     return (
-        Shop(exports / "bakery", Traffic(ZoneInfo("Europe/Paris"), 4_000, seed=1), first_day),
-        Shop(exports / "outdoors", Traffic(ZoneInfo("America/Denver"), 8_000, seed=2), first_day, [no_baskets]),
+        Shop(exports / "bakery", paris, first_day, detailed=False),
+        Shop(exports / "outdoors", denver, first_day, [no_baskets], detailed=False),
     )
 
 
