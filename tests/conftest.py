@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import socket
@@ -5,6 +6,8 @@ from dataclasses import dataclass
 
 # Google's client reads this at import, and would otherwise probe a metadata address.
 os.environ["NO_GCE_CHECK"] = "true"
+# As the installed command does, for speed.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pytest
 import stamina
@@ -20,6 +23,7 @@ from tests.fakes.events import event, write_days
 from tests.fakes.orders_csv import write_orders
 from tests.fakes.server import CLOSED_PORT
 
+gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from importlib.resources import files
@@ -96,25 +97,28 @@ class Shop:
         """Write one table, if it has changed. A table with no rows is never created."""
         path = self.folder / f"{table}.parquet"
         window = Window.of_day(day, self.traffic.zone)
-        faults = [fault for fault in self.faults if fault.window.start < window.end and fault.window.end > window.start]
+        faults = [fault for fault in self.faults if fault.window.overlaps(window)]
         arrived = " AND ".join([f"event_timestamp < {to_micros(until)}", *(f"NOT ({f.condition})" for f in faults)])
         if self.app_lag and uploaded_by and uploaded_by < window.end + self.app_lag:
             wait = f"(hash(event_timestamp) % {self.app_lag // timedelta(microseconds=1)})::BIGINT"
             arrived += f" AND (platform = 'WEB' OR event_timestamp + {wait} < {to_micros(uploaded_by)})"
         if self._written.get(path) != arrived:
             self._written[path] = arrived
-            rows = self.events(day)
-            for damage in self.damage:
-                if damage.window.start < window.end and damage.window.end > window.start:
-                    # Made once, and not again for each half of each union.
-                    self._engine.execute("CREATE OR REPLACE TABLE sound AS FROM rows")
-                    rows = damage.done_to(self._engine.table("sound"))
-            rows = rows.filter(arrived)
-            rows.project("* EXCLUDE luck" if self.detailed else COUNTED_COLUMNS).write_parquet(str(path))
-            os.utime(path, (written_at.timestamp(),) * 2)
-            if not self._engine.read_parquet(str(path)).limit(1).fetchall():
-                path.unlink()
+            self.write_rows(path, day, arrived, [one for one in self.damage if one.window.overlaps(window)])
+            if path.exists():
+                os.utime(path, (written_at.timestamp(),) * 2)
         return path
+
+    def write_rows(self, path: Path, day: date, arrived: str, damage: Sequence[Damage]) -> None:
+        """Write the day's rows that meet the condition `arrived`, or leave no file if there are none."""
+        rows = self.events(day)
+        for one in damage:
+            # Made once, and not again for each half of each union.
+            self._engine.execute("CREATE OR REPLACE TABLE sound AS FROM rows")
+            rows = one.done_to(self._engine.table("sound"))
+        rows.filter(arrived).project("* EXCLUDE luck" if self.detailed else COUNTED_COLUMNS).write_parquet(str(path))
+        if not self._engine.read_parquet(str(path)).limit(1).fetchall():
+            path.unlink()
 
     def events(self, day: date) -> duckdb.DuckDBPyRelation:
         """All that visitors did on the day, whether or not GA4 heard of it. `luck` is even between 0 and 1."""
