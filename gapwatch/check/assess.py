@@ -11,8 +11,10 @@ from gapwatch.check.entry_record import EntryRecord, LastCheck
 from gapwatch.check.ga4_cross_check import CrossCheck
 from gapwatch.check.history import History, load_history
 from gapwatch.check.lags import Lags, lags_of, learn
+from gapwatch.check.order_counts import order_counts, orders_in_question
 from gapwatch.check.previous_state import PreviousState
 from gapwatch.check.segments import DimensionsRead
+from gapwatch.check.special_days import learn_country, special_days_of
 from gapwatch.check.steps import three_questions
 from gapwatch.check.tracking import TrackingRead
 from gapwatch.config.root import Config
@@ -27,8 +29,9 @@ from gapwatch.core.verdict import Verdict
 from gapwatch.detect.stream import HISTORY, Stream, Tuning
 from gapwatch.findings.case import Ending
 from gapwatch.findings.finding import Finding
-from gapwatch.findings.kinds import BROKEN_DATA, find_all, kind_of
+from gapwatch.findings.kinds import BROKEN_DATA, find_all, is_drop_in_stream, kind_of
 from gapwatch.findings.observation import Observation
+from gapwatch.findings.volume_drop import SESSIONS
 from gapwatch.incidents.evidence import Evidence
 from gapwatch.incidents.incident import Incident
 from gapwatch.incidents.lifecycle import worst_first
@@ -51,17 +54,23 @@ class Assessed:
 
 
 def observation_of(
-    entry: Property | WatchedTable, history: History, lags: Lags, since: datetime, at: datetime
+    entry: Property | WatchedTable, history: History, record: EntryRecord, lags: Lags, since: datetime, at: datetime
 ) -> Observation:
     """The counts as they can be judged at `at`."""
-    tuning = Tuning(entry.sensitivity, entry.stale_after if history.is_live else None, waits=lags.waits)
+    tuning = Tuning(
+        entry.sensitivity,
+        entry.stale_after if history.is_live else None,
+        waits=lags.waits,
+        special_days=special_days_of(entry, history.zone, record),
+        is_table=isinstance(entry, WatchedTable),
+    )
     total = history.total
     return Observation(
         name=entry.name,
         at=at,
         until=total.time_of(total.index_of(at - lags.allowance)),
         since=since,
-        stream=Stream(history.series, history.zone.info, tuning),
+        stream=Stream(history.series, history.zone.info, tuning, history.measured.get(SESSIONS.name)),
         is_ga4=isinstance(entry, Property),
         rules=entry.rules,
         measured=history.measured,
@@ -100,7 +109,9 @@ def assess(
         learn(entry, history, record, now)
     if (is_now or since) and history.is_live:
         lags = lags_of(entry, history, record)
-    seen, unchecked = _from_the_last_check(observation_of(entry, history, lags, at, at), history, record, judged)
+    seen, unchecked = _from_the_last_check(
+        observation_of(entry, history, record, lags, at, at), history, record, judged
+    )
     # A look at the past is not bound by what is open now, nor by what was told of that time.
     replay = Replay.of(previous.incidents if is_now or since else _accepted_by(previous.incidents, at))
     seen = replace(seen, looks_at_once=thorough or not judged)
@@ -111,7 +122,7 @@ def assess(
         seen = replace(seen, reports=cross_check.reports(seen))
     dimensions = DimensionsRead(entry, history, memo, previous.filled, now, progress)
     if seen.is_look_due:
-        seen = dimensions.add_to(seen)
+        seen = learn_country(dimensions.add_to(seen), entry, history.zone, record)
     daily_read = DailyRead(entry, history, memo, previous.filled, now, progress)
     seen = daily_read.add_to(seen, record)
     tracking = TrackingRead(config, entry, history, previous.incidents, now)
@@ -122,11 +133,14 @@ def assess(
         if has_looks and dimensions.is_wanted:
             with detector.stepping_aside():
                 seen.stream.forget()
-                seen = dimensions.add_to(seen)
+                seen = learn_country(dimensions.add_to(seen), entry, history.zone, record)
         seen, found = detector.run(_detect, replay, seen, lags)
+        if is_now and (windows := detector.run(orders_in_question, entry, _going_on(found, replay), seen)):
+            with detector.stepping_aside():
+                seen = replace(seen, orders=order_counts(config, entry, windows))
+            found = detector.run(find_all, seen)
         if cross_check and is_now and history.is_live:
-            going_on = [*found, *(one for incident in replay.open for one in incident.going_on)]
-            drops = [one for one in going_on if kind_of(one).is_in_stream and not one.ended_at]
+            drops = [one for one in _going_on(found, replay) if is_drop_in_stream(one)]
             if drops or cross_check.is_sample_due:
                 with detector.stepping_aside():
                     seen = replace(seen, sightings=cross_check.realtime(drops, seen))
@@ -164,9 +178,9 @@ def assess(
     )
     _note_progress(record, seen, history)
     ids = tuple(incident.id for incident in shown)
-    record.last_check = LastCheck(str(seen.stream.zone), could_tell and not dimensions.error, ids, assessment.remarks)
+    record.last_check = LastCheck(str(seen.stream.zone), could_tell and not read_error, ids, assessment.remarks)
     record.segments_judged = (record.segments_judged or seen.until) if dimensions.error else seen.until
-    return Assessed(assessment, seen, replay, record, dimensions.error)
+    return Assessed(assessment, seen, replay, record, read_error)
 
 
 def charts(incident: Incident, seen: Observation) -> tuple[Trace, ...]:
@@ -213,6 +227,11 @@ def _note_progress(record: EntryRecord, seen: Observation, history: History) -> 
     record.events_judged = recent | {subject.event: seen.until for subject in seen.stream.watched if subject.event}
 
 
+def _going_on(found: Sequence[Finding], replay: Replay) -> list[Finding]:
+    followed = (one for incident in replay.open for one in incident.going_on)
+    return [one for one in (*found, *followed) if not one.ended_at]
+
+
 def _accepted_by(incidents: Sequence[Incident], at: datetime) -> list[Incident]:
     return [one for one in incidents if one.has_new_normal and one.resolved_at and one.resolved_at <= at]
 
@@ -222,7 +241,7 @@ def _prepare(replay: Replay, seen: Observation, history: History) -> tuple[Obser
     seen = replay.informed(seen)
     if history.rival_zone and seen.drops:
         # An hour's shift of the morning rise looks like a drop.
-        shifted = replace(seen, stream=Stream(history.series, history.rival_zone, seen.stream.tuning))
+        shifted = replace(seen, stream=seen.stream.in_zone(history.rival_zone))
         seen = seen if shifted.drops else shifted
     return seen, bool(seen.looks) or any(kind.has_new_alarm(seen) for kind in BROKEN_DATA)
 
