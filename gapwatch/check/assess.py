@@ -126,7 +126,7 @@ def assess(
     daily_read = DailyRead(entry, history, memo, previous.filled, now, progress)
     seen = daily_read.add_to(seen, record)
     tracking = TrackingRead(config, entry, history, previous.incidents, now)
-    if is_now and not thorough:
+    if is_now and not (thorough or since):
         seen = tracking.add_to(seen, record)
     with detector.turn():
         seen, has_looks = detector.run(_prepare, replay, seen, history)
@@ -137,7 +137,7 @@ def assess(
         seen, found = detector.run(_detect, replay, seen, lags)
         if is_now and (windows := detector.run(orders_in_question, entry, _going_on(found, replay), seen)):
             with detector.stepping_aside():
-                seen = replace(seen, orders=order_counts(config, entry, windows))
+                seen = replace(seen, orders=order_counts(config, entry, windows, record.seen_kinds))
             found = detector.run(find_all, seen)
         if cross_check and is_now and history.is_live:
             drops = [one for one in _going_on(found, replay) if is_drop_in_stream(one)]

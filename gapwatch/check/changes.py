@@ -23,6 +23,8 @@ class Update:
     told: tuple[Transition, ...] = ()
     # For the timeline alone.
     noted: tuple[Transition, ...] = ()
+    # The kinds of order that the tag is known to see, for the count of orders in an alert.
+    seen_kinds: Sequence[str] = ()
 
 
 def updates(assessed: Assessed, known: Sequence[Incident]) -> list[Update]:
@@ -38,9 +40,8 @@ def updates(assessed: Assessed, known: Sequence[Incident]) -> list[Update]:
         problems = [one for one in steps if one.change in WEIGHTIEST_FIRST]
         told = [_as_one(problems, incident)] if problems else []
         told += [replace(one, findings=incident.findings) for one in steps if one.change is Change.RESOLVED]
-        found.append(
-            Update(incident, evidence, tuple(replace(one, incident=incident, evidence=evidence) for one in told))
-        )
+        told = [replace(one, incident=incident, evidence=evidence) for one in told]
+        found.append(Update(incident, evidence, tuple(told), seen_kinds=assessed.record.seen_kinds))
     return found
 
 

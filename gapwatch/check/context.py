@@ -29,11 +29,14 @@ def with_context(config: Config, updates: Sequence[Update], now: datetime) -> It
     questions: dict[str, Callable[[], object]] = {"status": partial(_google_status, config, now)} if in_bigquery else {}
     # What was said of fewer sales is put to the orders again before it is repeated at the end.
     ended = [one.incident for one in updates if one.told and one.incident.name in properties]
+    seen_kinds = {update.incident.id: update.seen_kinds for update in updates}
     for incident in (*news, *filter(is_fewer_sales, ended)):
         is_loss = incident.verdict is Verdict.COLLECTION and incident.findings[0].group == MissingEvents.group
         if is_loss and properties[incident.name].has("orders"):
             window = Window(incident.started_at, incident.ended_at or now)
-            questions[incident.id] = partial(_orders, config, properties[incident.name], window)
+            questions[incident.id] = partial(
+                _orders, config, properties[incident.name], window, seen_kinds[incident.id]
+            )
 
     answers = dict(zip(questions, fleet.all_of(list(questions.values()), lambda ask: ask(), PATIENCE), strict=True))
     for update in updates:
@@ -51,7 +54,7 @@ def _google_status(config: Config, now: datetime) -> GoogleStatus | None:
     return google_status(config.endpoints.status_feed, now)
 
 
-def _orders(config: Config, entry: Property, window: Window) -> int | None:
+def _orders(config: Config, entry: Property, window: Window, seen_kinds: Sequence[str]) -> int | None:
     from gapwatch.orders.read import count_online_orders
 
-    return count_online_orders(config, entry, window)
+    return count_online_orders(config, entry, window, set(seen_kinds))

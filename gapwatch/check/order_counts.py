@@ -16,10 +16,12 @@ def orders_in_question(
     return orders_wanted(going_on, seen) if entry.has("orders") else ()
 
 
-def order_counts(config: Config, entry: Property | WatchedTable, windows: Sequence[Window]) -> dict[Window, int]:
+def order_counts(
+    config: Config, entry: Property | WatchedTable, windows: Sequence[Window], seen_kinds: Sequence[str]
+) -> dict[Window, int]:
     """The online orders of each stretch, as far as the shop answers."""
     from gapwatch.orders.read import count_online_orders
 
     assert isinstance(entry, Property)
-    counts = {window: count_online_orders(config, entry, window) for window in windows}
+    counts = {window: count_online_orders(config, entry, window, set(seen_kinds)) for window in windows}
     return {window: count for window, count in counts.items() if count is not None}

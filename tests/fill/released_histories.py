@@ -1,4 +1,4 @@
-"""The histories behind the ledgers in `released/`, which version 1 wrote by playing each of them.
+"""The histories behind the ledgers in `released/`, which the releases wrote by playing each of them.
 
 A test plays one again to have the same shop and export, and then puts the released ledger in place of its own.
 """

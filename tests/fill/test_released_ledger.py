@@ -1,4 +1,4 @@
-"""Every later release must honour a ledger of schema version 1. The files are never written again."""
+"""Every later release must honour a ledger of each released format. The files are never written again."""
 
 import gzip
 import sqlite3
@@ -25,20 +25,20 @@ def test_a_ledger_of_version_1_keeps_its_approval_and_its_sends(world):
     assert [body["events"][0]["params"]["transaction_id"] for body in world.ga4.sent] == [new.id]
 
 
-def put_released_ledger(world, history):
-    packed = RELEASED.with_name("released") / f"{history.__name__}_v1.db.gz"
+def put_released_ledger(world, history, version=1):
+    packed = RELEASED.with_name("released") / f"{history.__name__}_v{version}.db.gz"
     world.state.write_bytes(gzip.decompress(packed.read_bytes()))
 
 
-@pytest.mark.parametrize("history", HISTORIES)
-def test_a_migrated_ledger_says_what_a_new_one_would(world, history):
+@pytest.mark.parametrize(("history", "version"), [*((history, 1) for history in HISTORIES), (every_answer, 2)])
+def test_a_released_ledger_says_what_a_new_one_would(world, history, version):
     def everything():
         answers = [world.json("status", "--order", order.name) for order in world.orders]
         return [world.json("status"), world.history(), [(a["status"], a["reason"], a["reason_code"]) for a in answers]]
 
     history(world)
     expected = everything()
-    put_released_ledger(world, history)
+    put_released_ledger(world, history, version)
     assert everything() == expected
 
 

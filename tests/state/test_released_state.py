@@ -1,6 +1,8 @@
-"""Every later release must open the state of schema version 1. The files are never written again."""
+"""Every later release must open the state of each released format. The files are never written again."""
 
 import gzip
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from gapwatch.alerts import alerting, repeats
@@ -11,6 +13,7 @@ from gapwatch.state.store import open_store
 from tests.fakes.incidents import END
 from tests.fakes.shop import NOW, make_shop, outage
 from tests.fakes.slack import FakeSlack
+from tests.state import second_format
 
 
 def stored(name):
@@ -79,3 +82,23 @@ def test_state_of_version_1_that_is_in_use_goes_on_with_nothing_repeated_or_lost
         assert check(NOW + 6 * HOUR)[1] == ["✅ open: recovered at 15:00 EDT, after 8 h"]
     report = gapwatch("incidents", "report", "rsfq47", "--format", "markdown", at=NOW + DAY, code=0).out
     assert "No iOS events were recorded between Tue 15 Sep 07:00 and 15:00 EDT" in report
+
+
+def test_state_of_version_2_goes_on_with_nothing_repeated_or_lost(configure, gapwatch, tmp_path):
+    (tmp_path / "gapwatch.db").write_bytes(stored("state_v2"))
+    # An entry is known by its data, so the stored paths must lead to this test's exports.
+    with closing(sqlite3.connect(tmp_path / "gapwatch.db")) as db, db:
+        db.execute("UPDATE entries SET data = replace(data, '/exports', ?)", [str(tmp_path)])
+    later = NOW + 35 * MINUTE
+    with FakeSlack() as slack:
+        publish = second_format.set_up(tmp_path, configure, slack)
+        status = gapwatch("status", "--format", "json", at=later).json["properties"]
+        checked = gapwatch("check", "--format", "json", at=publish(later), code=0).json["properties"]
+    assert [post.headline for post in slack.posts] == ["🔴 waiting: no events since 11:05 EDT"]
+    assert [one["findings"][0]["kind"] for one in checked] == ["volume_drop", "duplicated", "stale"]
+    listed = {one["name"]: one for one in gapwatch("incidents", "list", "--format", "json", at=later).json["incidents"]}
+    assert (listed["browser"]["owner"], listed["doubled"]["cause"]) == ("on call", "Two tags fire.")
+    assert checked[0]["findings"][0]["where"] == [{"browser": "Safari"}]
+    assert "Japan" in gapwatch("silence", "list", "--format", "json", at=later, code=0).out
+    kept = {one["name"]: (one["checked_at"], one["tracking_rate"], one["audit_failures"] is None) for one in status}
+    assert kept["waiting"] == ((NOW + 30 * MINUTE).isoformat(), 1.0, False)

@@ -178,7 +178,8 @@ class BrokenData(FindingKind, StandingRules):
         return " ".join(filter(None, (counts, self.facts(finding), wording.where(finding))))
 
     def brief_figures(self, finding: Finding) -> str:
-        return f"{finding.observed:,}, against about {finding.expected:,.0f} as a rule."
+        cases = self.problem(about_of(finding)).cases
+        return f"{finding.observed:,} of {finding.details['cases']:,} {cases}; usually {finding.expected:,.0f}."
 
     def words(self, telling: Telling) -> Words:
         problems: list[Problem] = [self._by_code[one.kind].problem(about_of(one)) for one in telling.case.current]
