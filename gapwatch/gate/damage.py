@@ -18,7 +18,7 @@ EDGE, BEYOND_CHANCE = 3 * HOUR, 3
 
 
 @dataclass(frozen=True)
-class Damage:
+class DayFault:
     """A finding that touches the day."""
 
     finding: Condition
@@ -33,7 +33,7 @@ class Damage:
 
 def damage_to(
     day: date, seen: Observation, replayed: Sequence[Incident], stored: Sequence[Incident], since: datetime
-) -> list[Damage]:
+) -> list[DayFault]:
     """`replayed` are the incidents of a replay that began at `since`. What the two share is there twice."""
     harmless = [incident for incident in stored if is_harmless(incident, seen.at)]
     found = [
@@ -58,11 +58,11 @@ def is_harmless(incident: Incident, now: datetime) -> bool:
     return not words.is_loss and words.fate is None
 
 
-def _touching(day: date, incident: Incident, seen: Observation, *, is_stored: bool) -> Iterator[Damage]:
+def _touching(day: date, incident: Incident, seen: Observation, *, is_stored: bool) -> Iterator[DayFault]:
     words = kinds.words(Telling(incident, seen.at))
     # Events that are only delayed are missing from the day all the same.
     if words.is_loss or (words.fate and incident.events_lost):
-        yield from (Damage(one, incident, is_stored) for one in incident.findings if _touches(one, day, seen))
+        yield from (DayFault(one, incident, is_stored) for one in incident.findings if _touches(one, day, seen))
 
 
 def _touches(finding: Condition, day: date, seen: Observation) -> bool:

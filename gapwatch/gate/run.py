@@ -20,7 +20,7 @@ from gapwatch.findings import kinds
 from gapwatch.findings.case import Telling
 from gapwatch.findings.observation import Observation
 from gapwatch.ga4.counts import reach
-from gapwatch.gate.damage import Damage, damage_to
+from gapwatch.gate.damage import DayFault, damage_to
 from gapwatch.gate.delivery import delivery_of
 from gapwatch.gate.result import DayStatus, GateResult
 from gapwatch.incidents.incident import Incident
@@ -119,14 +119,14 @@ def _judge(day: date, assessed: Assessed, stored: Sequence[Incident], since: dat
     return GateResult(seen.name, day, status, tuple(reasons), findings, ids, assessed.read_error)
 
 
-def _code(damage: Damage) -> str:
+def _code(damage: DayFault) -> str:
     return kinds.kind_of(damage.finding).public_code(damage.finding)
 
 
-def _each_once(damage: Sequence[Damage]) -> list[Damage]:
+def _each_once(damage: Sequence[DayFault]) -> list[DayFault]:
     """Each trouble once, and its side effects only where it does not touch the day itself."""
     leading = [one for one in damage if one.finding.told.has_own_message] or damage
-    shown: list[Damage] = []
+    shown: list[DayFault] = []
     for one in leading:
         alike = (other for other in shown if other.is_stored != one.is_stored and _code(other) == _code(one))
         is_stage = any(other.finding.is_same_as(one.finding) for other in shown)
@@ -135,7 +135,7 @@ def _each_once(damage: Sequence[Damage]) -> list[Damage]:
     return shown
 
 
-def _is_behind(stored: Incident, damage: Sequence[Damage]) -> bool:
+def _is_behind(stored: Incident, damage: Sequence[DayFault]) -> bool:
     """Whether a stored incident is the one that people know some of the damage by."""
     findings = [one.finding for one in damage]
     return any(own.group == one.group and own.overlaps(one) for own in stored.findings for one in findings)
