@@ -24,7 +24,7 @@ PHRASES = {
 LONGEST_VALUE = 60
 
 
-class Tally(NamedTuple):
+class OrderCount(NamedTuple):
     """A count of orders, and of those among them that GA4 lacks."""
 
     orders: int
@@ -34,8 +34,8 @@ class Tally(NamedTuple):
     def tracked(self) -> int:
         return self.orders - self.missing
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(self.orders + other.orders, self.missing + other.missing)
+    def plus(self, other: "OrderCount") -> "OrderCount":
+        return OrderCount(self.orders + other.orders, self.missing + other.missing)
 
 
 class Cause(NamedTuple):
@@ -50,7 +50,7 @@ class Cause(NamedTuple):
 
 
 # Orders by all the groups that they are in together. That shows which groups are the same orders by another name.
-Cells = Mapping[tuple[Group, ...], Tally]
+Cells = Mapping[tuple[Group, ...], OrderCount]
 
 
 def find_causes(cells: Cells, false_alarm: float = FALSE_ALARM) -> list[Cause]:
@@ -79,10 +79,12 @@ def find_causes(cells: Cells, false_alarm: float = FALSE_ALARM) -> list[Cause]:
     return sorted(causes, key=lambda cause: cause.log_chance)
 
 
-def cells_of(orders: Iterable[tuple[tuple[Group, ...], bool]]) -> dict[tuple[Group, ...], Tally]:
+def cells_of(orders: Iterable[tuple[tuple[Group, ...], bool]]) -> dict[tuple[Group, ...], OrderCount]:
     """Cells from each order's groups, and whether it is missing."""
     counts = Counter(orders)
-    return {groups: Tally(counts[groups, True] + counts[groups, False], counts[groups, True]) for groups, _ in counts}
+    return {
+        groups: OrderCount(counts[groups, True] + counts[groups, False], counts[groups, True]) for groups, _ in counts
+    }
 
 
 def phrase(dimension: str, value: str) -> str:
@@ -90,17 +92,17 @@ def phrase(dimension: str, value: str) -> str:
     return PHRASES[dimension].format(value[:LONGEST_VALUE])
 
 
-def by_group(cells: Cells) -> dict[Group, Tally]:
+def by_group(cells: Cells) -> dict[Group, OrderCount]:
     sums: dict[Group, list[int]] = defaultdict(lambda: [0, 0])
     for groups, tally in cells.items():
         for group in groups:
             sums[group][0] += tally.orders
             sums[group][1] += tally.missing
-    return {group: Tally(*counts) for group, counts in sums.items()}
+    return {group: OrderCount(*counts) for group, counts in sums.items()}
 
 
-def total_of(cells: Cells) -> Tally:
-    return Tally(sum(tally.orders for tally in cells.values()), sum(tally.missing for tally in cells.values()))
+def total_of(cells: Cells) -> OrderCount:
+    return OrderCount(sum(tally.orders for tally in cells.values()), sum(tally.missing for tally in cells.values()))
 
 
 def without(cells: Cells, groups: Collection[Group]) -> Cells:
@@ -113,14 +115,14 @@ def _log_chances(cells: Cells) -> dict[Group, float]:
     return {group: log_tail(tally, total) for group, tally in by_group(cells).items() if _stands_out(tally, total)}
 
 
-def _stands_out(group: Tally, total: Tally) -> bool:
+def _stands_out(group: OrderCount, total: OrderCount) -> bool:
     if group.orders == total.orders:
         return False
     rate, others = group.missing / group.orders, (total.missing - group.missing) / (total.orders - group.orders)
     return rate - others >= PLAIN_EXCESS or (rate - others >= LEAST_EXCESS and rate >= LEAST_RATIO * others)
 
 
-def log_tail(group: Tally, total: Tally) -> float:
+def log_tail(group: OrderCount, total: OrderCount) -> float:
     """Fisher's exact test: the log of the chance that this many of the missing orders, or more, are the group's."""
     tracked = total.tracked
     log_first = _log_choose(total.missing, group.missing) + _log_choose(tracked, group.orders - group.missing)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from gapwatch.detect.order_causes import Cells, Group, Tally, find_causes, log_tail, total_of, without
+from gapwatch.detect.order_causes import Cells, Group, OrderCount, find_causes, log_tail, total_of, without
 
 # A fall is looked for in the last day, the last two, and so on up to this many.
 LONGEST_RUN = 7
@@ -20,7 +20,7 @@ ODDS_TO_RECOVER = 100
 CHOSEN_BY_THE_BUYER = ("payment_method", "channel")
 
 # Some orders' groups, and how many of them there were and were missing.
-Cell = tuple[tuple[Group, ...], Tally]
+Cell = tuple[tuple[Group, ...], OrderCount]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class TrackedDay:
     cells_in_incidents: tuple[Cell, ...] = ()
 
     @property
-    def total(self) -> Tally:
+    def total(self) -> OrderCount:
         return total_of(_added((*self.cells, *self.cells_in_incidents)))
 
 
@@ -53,7 +53,7 @@ def tracking_rate(days: Iterable[TrackedDay]) -> float | None:
     return total.tracked / total.orders if total.orders else None
 
 
-def tally_of(days: Iterable[TrackedDay], group: Group | None, set_aside: Collection[Group] = ()) -> Tally:
+def count_of(days: Iterable[TrackedDay], group: Group | None, set_aside: Collection[Group] = ()) -> OrderCount:
     """A group's orders, or all orders outside incidents, less those of the groups that are set aside."""
     cells = (cell for day in days for cell in (*day.cells, *(day.cells_in_incidents if group else ())))
     return total_of(without(_added(cell for cell in cells if not group or group in cell[0]), set_aside))
@@ -63,10 +63,10 @@ def new_cause(days: Sequence[TrackedDay], earliest: date, set_aside: Collection[
     """The group that most clearly goes missing more often than the rest, and did not use to."""
     falls = []
     for before, recent in _splits(days, earliest):
-        for group, tally, log_chance in _standing_out(recent, set_aside):
-            was = tally_of(before, group, set_aside)
-            usual = was if was.orders else tally_of(before, None, set_aside)
-            if _has_fallen(tally, usual):
+        for group, count, log_chance in _standing_out(recent, set_aside):
+            was = count_of(before, group, set_aside)
+            usual = was if was.orders else count_of(before, None, set_aside)
+            if _has_fallen(count, usual):
                 falls.append(TrackingFall(group, recent[0].day, usual.tracked / usual.orders, log_chance))
     return _clearest(falls)
 
@@ -75,20 +75,20 @@ def general_fall(days: Sequence[TrackedDay], earliest: date, set_aside: Collecti
     """A fall in the rate of all orders but those set aside."""
     falls = []
     for before, recent in _splits(days, earliest):
-        usual, tally = tally_of(before, None, set_aside), tally_of(recent, None, set_aside)
-        if _has_fallen(tally, usual):
-            log_chance = log_tail(tally, tally.plus(usual))
+        usual, count = count_of(before, None, set_aside), count_of(recent, None, set_aside)
+        if _has_fallen(count, usual):
+            log_chance = log_tail(count, count.plus(usual))
             falls.append(TrackingFall(None, recent[0].day, usual.tracked / usual.orders, log_chance))
     return _clearest(falls)
 
 
-def is_back(tally: Tally, usual_rate: float, fallen_rate: float) -> bool:
+def is_back(count: OrderCount, usual_rate: float, fallen_rate: float) -> bool:
     """Whether some orders show the usual rate again, and by enough to rule out the fallen one."""
-    if not tally.orders or usual_rate - tally.tracked / tally.orders >= LEAST_FALL:
+    if not count.orders or usual_rate - count.tracked / count.orders >= LEAST_FALL:
         return False
     # A rate of exactly 0 or 1 would let one order decide.
     usual, fallen = min(usual_rate, 0.99), min(max(fallen_rate, 0.05), usual_rate - LEAST_FALL / 2)
-    log_odds = tally.tracked * math.log(usual / fallen) + tally.missing * math.log((1 - usual) / (1 - fallen))
+    log_odds = count.tracked * math.log(usual / fallen) + count.missing * math.log((1 - usual) / (1 - fallen))
     return log_odds >= math.log(ODDS_TO_RECOVER)
 
 
@@ -99,24 +99,26 @@ def _splits(days: Sequence[TrackedDay], earliest: date) -> Iterator[tuple[Sequen
             yield days[:start], days[start:]
 
 
-def _standing_out(days: Sequence[TrackedDay], set_aside: Collection[Group]) -> Iterator[tuple[Group, Tally, float]]:
+def _standing_out(
+    days: Sequence[TrackedDay], set_aside: Collection[Group]
+) -> Iterator[tuple[Group, OrderCount, float]]:
     """The causes among the days' orders. Those placed during an incident are compared only with each other."""
     outside = _added(cell for day in days for cell in day.cells)
     inside = _added(
-        (tuple(group for group in groups if group[0] in CHOSEN_BY_THE_BUYER or group in set_aside), tally)
+        (tuple(group for group in groups if group[0] in CHOSEN_BY_THE_BUYER or group in set_aside), count)
         for day in days
-        for groups, tally in day.cells_in_incidents
+        for groups, count in day.cells_in_incidents
     )
     for cells in (outside, inside):
         for cause in find_causes(without(cells, set_aside), FALSE_ALARM):
-            yield (cause.dimension, cause.value), Tally(cause.orders, cause.missing), cause.log_chance
+            yield (cause.dimension, cause.value), OrderCount(cause.orders, cause.missing), cause.log_chance
 
 
-def _has_fallen(tally: Tally, usual: Tally) -> bool:
+def _has_fallen(count: OrderCount, usual: OrderCount) -> bool:
     """Whether the rate is lower by enough to matter, and by more than chance."""
-    if not (tally.orders and usual.orders) or usual.tracked / usual.orders - tally.tracked / tally.orders < LEAST_FALL:
+    if not (count.orders and usual.orders) or usual.tracked / usual.orders - count.tracked / count.orders < LEAST_FALL:
         return False
-    return log_tail(tally, tally.plus(usual)) <= math.log(FALSE_ALARM)
+    return log_tail(count, count.plus(usual)) <= math.log(FALSE_ALARM)
 
 
 def _clearest(falls: Iterable[TrackingFall]) -> TrackingFall | None:
@@ -124,7 +126,7 @@ def _clearest(falls: Iterable[TrackingFall]) -> TrackingFall | None:
 
 
 def _added(cells: Iterable[Cell]) -> Cells:
-    sums: dict[tuple[Group, ...], Tally] = {}
-    for groups, tally in cells:
-        sums[groups] = sums.get(groups, Tally(0, 0)).plus(tally)
+    sums: dict[tuple[Group, ...], OrderCount] = {}
+    for groups, count in cells:
+        sums[groups] = sums.get(groups, OrderCount(0, 0)).plus(count)
     return sums

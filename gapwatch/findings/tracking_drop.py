@@ -9,7 +9,7 @@ from gapwatch.core.text import counted, day_name
 from gapwatch.core.time import DAY, Window, midnight
 from gapwatch.core.verdict import Severity, Verdict
 from gapwatch.detect.order_causes import Group, phrase
-from gapwatch.detect.tracking import TrackedDay, TrackingFall, general_fall, is_back, new_cause, tally_of
+from gapwatch.detect.tracking import TrackedDay, TrackingFall, count_of, general_fall, is_back, new_cause
 from gapwatch.findings.case import Case, Ending, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import C, FindingKind, Judgement, Words
@@ -72,7 +72,7 @@ class TrackingDrop(FindingKind):
             for start in range(1, index + 1):
                 before = _with_orders(finding, days[start : index + 1], named, -1)
                 fallen = before.observed / max(before.details["orders"], 1)
-                since = tally_of(days[start : index + 1], group, named)
+                since = count_of(days[start : index + 1], group, named)
                 if is_back(since, usual, fallen):
                     end = midnight(days[start].day, zone)
                     return replace(before, ended_at=end, counted_until=end)
@@ -178,8 +178,8 @@ def _next_fall(days: Sequence[TrackedDay], known: Sequence[Finding], seen: Obser
 
 def _with_orders(finding: Finding, days: Sequence[TrackedDay], named: Sequence[Group], sign: int) -> Finding:
     """The finding with the days' orders added to its figures, or taken out."""
-    tally = tally_of(days, _group_of(finding), named)
-    orders, observed = finding.details["orders"] + sign * tally.orders, finding.observed + sign * tally.tracked
+    count = count_of(days, _group_of(finding), named)
+    orders, observed = finding.details["orders"] + sign * count.orders, finding.observed + sign * count.tracked
     expected = round(orders * finding.details["usual_rate"], 1)
     details = finding.details | {"orders": orders}
     return replace(finding, observed=observed, expected=expected, share=observed / max(expected, 1), details=details)

@@ -1,6 +1,6 @@
 import random
 
-from gapwatch.detect.order_causes import Tally, cells_of, find_causes
+from gapwatch.detect.order_causes import OrderCount, cells_of, find_causes
 
 METHODS = ["card"] * 6 + ["PayPal"] * 3 + ["Klarna"]
 
@@ -36,5 +36,10 @@ def test_two_causes_are_both_named():
 
 
 def test_a_small_difference_is_no_cause_however_many_orders_show_it():
-    assert find_causes({(("country", "DE"),): Tally(10**6, 110_000), (("country", "US"),): Tally(10**6, 100_000)}) == []
+    assert (
+        find_causes(
+            {(("country", "DE"),): OrderCount(10**6, 110_000), (("country", "US"),): OrderCount(10**6, 100_000)}
+        )
+        == []
+    )
     assert find_causes({}) == []

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from gapwatch.detect.order_causes import Tally
+from gapwatch.detect.order_causes import OrderCount
 from gapwatch.detect.tracking import TrackedDay, general_fall, new_cause
 
 FIRST = date(2026, 9, 1)
@@ -19,7 +19,7 @@ def days_of(seed, orders_a_day, count, missed):
         for (method, country), share in SHARES.items():
             orders = int(random.poisson(orders_a_day * share))
             missing = int(random.binomial(orders, min(missed(method, day) + drift, 1)))
-            cells += [((("payment_method", method), ("country", country)), Tally(orders, missing))] * bool(orders)
+            cells += [((("payment_method", method), ("country", country)), OrderCount(orders, missing))] * bool(orders)
         yield TrackedDay(FIRST + timedelta(day), tuple(cells))
 
 

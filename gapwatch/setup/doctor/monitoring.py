@@ -24,7 +24,7 @@ from gapwatch.ga4.api import Analytics
 from gapwatch.ga4.connect import open_export, open_table
 from gapwatch.ga4.counts import counts_query
 from gapwatch.ga4.tallies import TallyReader
-from gapwatch.setup.doctor.result import Result, Status, attempt
+from gapwatch.setup.doctor.result import ProbeResult, Status, attempt
 from gapwatch.warehouse import pricing
 
 QUICK_ALERT = HOUR
@@ -36,14 +36,14 @@ DAILY_TABLE_READS = 4
 
 def tests(
     config: Config, entry: Property | WatchedTable, now: datetime, memo: Memo, previous: PreviousState
-) -> Iterator[Result]:
+) -> Iterator[ProbeResult]:
     record = previous.record()
     try:
         history = load_history(config, entry, Window(now - HISTORY, now), now, memo, previous, record)
     except GapwatchError as error:
-        yield Result("access", Status.FAIL, str(error))
+        yield ProbeResult("access", Status.FAIL, str(error))
         return
-    yield Result("access", Status.OK, "The files can be read." if entry.path else "It can be listed and queried.")
+    yield ProbeResult("access", Status.OK, "The files can be read." if entry.path else "It can be listed and queried.")
     stream = observation_of(entry, history, record, lags_of(entry, history, record), now, now).stream
     if history.daily:
         yield _exports(history.daily)
@@ -52,41 +52,43 @@ def tests(
     if stream.has_history(history.total.end):
         yield from _speed(stream, history)
     if history.daily and (busiest := max(history.daily.events.values())) > NEAR_THE_LIMIT:
-        yield Result("export limit", Status.WARN, f"The busiest day had {busiest:,} events. {remarks.LIMIT_ADVICE}")
+        yield ProbeResult(
+            "export limit", Status.WARN, f"The busiest day had {busiest:,} events. {remarks.LIMIT_ADVICE}"
+        )
     if not entry.path:
         yield attempt("cost", lambda: _cost(config, entry, history, now))
 
 
-def _exports(daily: DailyTables) -> Result:
+def _exports(daily: DailyTables) -> ProbeResult:
     if daily.is_streaming:
         both = "Streaming and daily." if daily.arrivals else "Streaming only: no daily table will settle an incident."
-        return Result("exports", Status.OK, both)
-    return Result("exports", Status.WARN, remarks.DAILY_ONLY)
+        return ProbeResult("exports", Status.OK, both)
+    return ProbeResult("exports", Status.WARN, remarks.DAILY_ONLY)
 
 
-def _history(history: History, stream: Stream, now: datetime) -> Result:
+def _history(history: History, stream: Stream, now: datetime) -> ProbeResult:
     found = counted((history.total.end - history.total.start) // DAY, "day")
     if not stream.has_history(history.total.end):
         needed = f"Judging volume needs {ENOUGH_HISTORY.days}; until then only a stop raises an alert."
-        return Result("history", Status.WARN, f"{found}. {needed}")
+        return ProbeResult("history", Status.WARN, f"{found}. {needed}")
     if history.newest and now - history.newest > 3 * DAY:
-        return Result("history", Status.WARN, f"{found}, but nothing for {length(now - history.newest)}.")
-    return Result("history", Status.OK, f"{found} read.")
+        return ProbeResult("history", Status.WARN, f"{found}, but nothing for {length(now - history.newest)}.")
+    return ProbeResult("history", Status.OK, f"{found} read.")
 
 
-def _zone(history: History) -> Result:
+def _zone(history: History) -> ProbeResult:
     zone = history.zone
     if history.true_zone:
-        return Result("time zone", Status.FAIL, remarks.wrong_zone(zone.info, history.true_zone).remark.text)
+        return ProbeResult("time zone", Status.FAIL, remarks.wrong_zone(zone.info, history.true_zone).remark.text)
     if history.daily and not zone.is_named:
         advice = "Set timezone, or the first day after a clock change may be misjudged."
-        return Result("time zone", Status.WARN, f"{zone.info}, {zone.source}. {advice}")
-    return Result("time zone", Status.OK, f"{zone.info}, {zone.source}.")
+        return ProbeResult("time zone", Status.WARN, f"{zone.info}, {zone.source}. {advice}")
+    return ProbeResult("time zone", Status.OK, f"{zone.info}, {zone.source}.")
 
 
-def _speed(stream: Stream, history: History) -> Iterator[Result]:
+def _speed(stream: Stream, history: History) -> Iterator[ProbeResult]:
     for warning in remarks.never_seen(stream.never_seen):
-        yield Result("events", Status.WARN, warning.remark.text)
+        yield ProbeResult("events", Status.WARN, warning.remark.text)
     if not history.is_live:
         return
     quick: list[str] = []
@@ -98,9 +100,9 @@ def _speed(stream: Stream, history: History) -> Iterator[Result]:
             told = f"{name} in about {length(wait)}" if wait else f"{name} perhaps never"
             (quick if wait and (wait <= QUICK_ALERT or not history.daily) else slow).append(told)
     if quick:
-        yield Result("speed", Status.OK, f"A stop would be noticed: {', '.join(quick)}.")
+        yield ProbeResult("speed", Status.OK, f"A stop would be noticed: {', '.join(quick)}.")
     if slow:
-        yield Result(
+        yield ProbeResult(
             "rare events", Status.WARN, f"Too rare for a quick alert. A stop would be noticed: {', '.join(slow)}."
         )
 
@@ -139,7 +141,7 @@ def _monthly(roughly: str, billed: int) -> str:
     return f"{roughly} {size(billed)} a month at a check every {length(SCHEDULE)}: {price} before the free tier."
 
 
-def api_tests(config: Config, entry: Property, now: datetime) -> Iterator[Result]:
+def api_tests(config: Config, entry: Property, now: datetime) -> Iterator[ProbeResult]:
     def api() -> Analytics:
         return Analytics(config.endpoints, entry)
 

@@ -9,17 +9,17 @@ from rich.text import Text
 from gapwatch.core import terminal
 from gapwatch.core.output import draw, say
 from gapwatch.core.text import counted, printable
-from gapwatch.setup.doctor.result import Result, Status
+from gapwatch.setup.doctor.result import ProbeResult, Status
 
 STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
 
-def document(shared: Sequence[Result], own: Mapping[str, Sequence[Result]]) -> dict[str, object]:
+def document(shared: Sequence[ProbeResult], own: Mapping[str, Sequence[ProbeResult]]) -> dict[str, object]:
     properties = [{"name": name, "tests": list(map(asdict, results))} for name, results in own.items()]
     return {"tests": list(map(asdict, shared)), "properties": properties}
 
 
-def print_results(shared: Sequence[Result], own: Mapping[str, Sequence[Result]]) -> None:
+def print_results(shared: Sequence[ProbeResult], own: Mapping[str, Sequence[ProbeResult]]) -> None:
     for name, results in (("Set-up", shared), *own.items()):
         table = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
         table.add_column(no_wrap=True)

@@ -16,7 +16,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Result:
+class ProbeResult:
     """One test of the set-up, and what it found."""
 
     test: str
@@ -24,9 +24,9 @@ class Result:
     detail: str
 
 
-def attempt(test: str, probe: Callable[[], str]) -> Result:
+def attempt(test: str, probe: Callable[[], str]) -> ProbeResult:
     """Run one test. `probe` says what it found, or raises the cause and the fix."""
     try:
-        return Result(test, Status.OK, probe())
+        return ProbeResult(test, Status.OK, probe())
     except GapwatchError as error:
-        return Result(test, Status.FAIL, str(error))
+        return ProbeResult(test, Status.FAIL, str(error))

@@ -16,7 +16,7 @@ from gapwatch.core.memo import Memo
 from gapwatch.core.progress import Progress, unreported
 from gapwatch.detect.stream import HISTORY
 from gapwatch.setup.doctor import monitoring, revenue
-from gapwatch.setup.doctor.result import Result, Status, attempt
+from gapwatch.setup.doctor.result import ProbeResult, Status, attempt
 from gapwatch.state.cache import open_cache
 from gapwatch.state.store import read_store
 
@@ -28,7 +28,7 @@ def doctor(
     *,
     send_test: bool = False,
     progress: Progress = unreported,
-) -> tuple[list[Result], dict[str, list[Result]]]:
+) -> tuple[list[ProbeResult], dict[str, list[ProbeResult]]]:
     """Run the tests of what all entries share, and each entry's own."""
     previous: dict[str, PreviousState] = {}
     # A state that cannot be read is reported by its own test.
@@ -36,7 +36,7 @@ def doctor(
         previous = {entry.name: previous_state(store, entry, now - HISTORY) for entry in entries}
     with open_cache(config, read_only=True) as cache:
 
-        def work(entry: Property | WatchedTable) -> list[Result]:
+        def work(entry: Property | WatchedTable) -> list[ProbeResult]:
             results = list(
                 monitoring.tests(
                     config, entry, now, Memo(cache.load(cache_source(entry))), previous.get(entry.name, PreviousState())
@@ -49,18 +49,22 @@ def doctor(
 
         done = fleet.all_of(entries, work, config.deadline, progress)
     own = {
-        entry.name: [Result("access", Status.FAIL, str(results))] if isinstance(results, GapwatchError) else results
+        entry.name: [ProbeResult("access", Status.FAIL, str(results))]
+        if isinstance(results, GapwatchError)
+        else results
         for entry, results in zip(entries, done, strict=True)
     }
     return list(_shared_tests(config, list(own), now, send_test)), own
 
 
-def _shared_tests(config: Config, names: list[str], now: datetime, send_test: bool) -> Iterator[Result]:
+def _shared_tests(config: Config, names: list[str], now: datetime, send_test: bool) -> Iterator[ProbeResult]:
     yield attempt("state", lambda: probe_state(config))
     for label, answer in probe_destinations(config, names, now, send=send_test):
-        yield Result("alerts", Status.FAIL if isinstance(answer, GapwatchError) else Status.OK, f"{label}: {answer}")
+        yield ProbeResult(
+            "alerts", Status.FAIL if isinstance(answer, GapwatchError) else Status.OK, f"{label}: {answer}"
+        )
     if not any(owner.destinations for owner in (config, *config.watched)):
-        yield Result(
+        yield ProbeResult(
             "alerts", Status.WARN, "There is no slack or notify in the config, so nobody is told of an incident."
         )
     if config.has("heartbeat_url"):
@@ -75,9 +79,11 @@ def _heartbeat(config: Config, send_test: bool) -> str:
     return "The service knows the URL, and now expects `check` to call it."
 
 
-def _sign_in(config: Config) -> Iterator[Result]:
+def _sign_in(config: Config) -> Iterator[ProbeResult]:
     # Credentials that cannot be loaded fail the entry's own tests.
     with suppress(GapwatchError):
         if any(is_personal(config.endpoints.bigquery, entry.credentials) for entry in config.watched if not entry.path):
             advice = "For a schedule, make a service account with `gapwatch grant`."
-            yield Result("sign-in", Status.WARN, f"This is a personal login, which may end after 16 hours. {advice}")
+            yield ProbeResult(
+                "sign-in", Status.WARN, f"This is a personal login, which may end after 16 hours. {advice}"
+            )
