@@ -12,9 +12,7 @@ from gapwatch.config.root import Config
 from gapwatch.config.watched import Property, WatchedTable
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.time import DAY, HOUR, Window
-from gapwatch.findings.missing_events.facts import PURCHASES
 from gapwatch.findings.observation import Observation
-from gapwatch.findings.tracking_drop import TrackingDrop
 from gapwatch.incidents.incident import Incident
 
 DAYS_KEPT = 21
@@ -24,8 +22,6 @@ STREAM_SETTLES = 3 * HOUR
 ASKED_AGAIN_AFTER = 6 * HOUR
 # Of the check's deadline: for the shop's answer on one day, and for starting on further days.
 SHARE_OF_DEADLINE = 0.25
-# A tag may fail a little before a drop is seen to begin.
-INCIDENT_MARGIN = HOUR / 4
 
 
 @dataclass
@@ -79,24 +75,15 @@ class TrackingRead:
         patience, started = SHARE_OF_DEADLINE * self.config.deadline, monotonic()
         zone, kinds = self.history.zone.info, set(record.seen_kinds)
         tracker = DayTracker(self.config, self.entry, self.history.export, zone, self.now, kinds, patience)
+        told = [span for incident in self.incidents for span in incident.purchase_losses(self.now)]
         for day in due:
-            if tracked := tracker.track(day, self._told_losses()):
+            if tracked := tracker.track(day, told):
                 record.tracking.append(tracked)
                 record.seen_kinds = sorted(tracker.seen_kinds)
             # An older day that the orders lack is no reason to put off the next one.
             record.orders_lacked_at = None if tracked else self.now
             if monotonic() - started > patience.total_seconds():
                 return
-
-    def _told_losses(self) -> list[Window]:
-        """The times at which other incidents have cost purchases."""
-        return [
-            Window(span.start - INCIDENT_MARGIN, span.end + INCIDENT_MARGIN)
-            for incident in self.incidents
-            if incident.events_lost and incident.findings[0].group != TrackingDrop.group
-            if any(one.subject.event in (None, PURCHASES.event) for one in incident.findings)
-            for span in incident.affected(self.now)
-        ]
 
     def _warn(self, record: EntryRecord, advice: str) -> None:
         record.orders_lacked_at = self.now

@@ -26,13 +26,18 @@ class LogFormat(StrEnum):
 
 
 class _Stderr(logging.Handler):
-    """A logging handler that writes to stderr, above any progress bar."""
+    """A logging handler that writes to stderr, above any progress bar. It gives each warning once."""
 
     def __init__(self, log_format: LogFormat) -> None:
         super().__init__()
         self.log_format = log_format
+        self._warned: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING:
+            if record.getMessage() in self._warned:
+                return
+            self._warned.add(record.getMessage())
         if self.log_format is LogFormat.JSON:
             time = datetime.fromtimestamp(record.created, UTC).isoformat()
             line = {"severity": record.levelname, "message": printable(record.getMessage()), "time": time}

@@ -5,10 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from gapwatch.core.time import MINUTE, Window
 from gapwatch.core.verdict import Severity
 from gapwatch.findings.case import Case
 from gapwatch.findings.finding import Finding
+from gapwatch.findings.tracking_drop import TrackingDrop
 from gapwatch.incidents.evidence import Evidence
+
+# A tag may fail a little before a drop is seen to begin.
+LOSS_MARGIN = 15 * MINUTE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +54,13 @@ class Incident(Case):
     @property
     def going_on(self) -> tuple[Condition, ...]:
         return tuple(condition for condition in self.findings if not condition.ended_at)
+
+    def purchase_losses(self, now: datetime) -> list[Window]:
+        """The times at which it cost purchases, as the export's counts showed."""
+        takes_purchases = any(one.subject.event in (None, "purchase") for one in self.findings)
+        if not (self.events_lost and takes_purchases) or self.findings[0].group == TrackingDrop.group:
+            return []
+        return [span.widened(LOSS_MARGIN) for span in self.affected(now)]
 
     def latest_of(self, findings: Iterable[Finding]) -> tuple[Condition, ...]:
         """The present figures of some earlier findings or relapses of this incident, each once."""

@@ -1,6 +1,5 @@
 """Orders in a CSV file. An order may have a row for each line item, with its own cells on the first."""
 
-import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -39,8 +38,6 @@ NAME_THE_COLUMNS = (
     "or name the file's headings under orders.columns: at least name, created_at and total."
 )
 
-logger = logging.getLogger("gapwatch")
-
 
 def read(settings: Orders, request: OrdersRequest) -> FetchedOrders:
     assert settings.csv
@@ -56,9 +53,7 @@ def _open(path: Path, settings: Orders, request: OrdersRequest) -> tuple[Sheet, 
         raise UsageError(error.cause, NAME_THE_COLUMNS) from None
     found = formats[sheet.layout]
     if found.is_shopify and (lacking := [name for name in TELLING if name not in sheet.columns]):
-        logger.warning(
-            "%s has no %s column, so some orders that should be excluded are not.", path, " or ".join(lacking)
-        )
+        request.warn("%s has no %s column, so some orders that should be excluded are not.", path, " or ".join(lacking))
     return found.tidy(sheet), found
 
 
@@ -163,9 +158,9 @@ class OrdersFile:
         placed = ((names[row], moment.replace(tzinfo=zone)) for row, moment in naive.items())
         if shift := zone_shift(placed, self._request.purchases):
             text = "GA4's purchases show the times in %s to be %s %s %s, so they are moved. Set orders.timezone."
-            logger.warning(text, path, length(abs(shift)), "behind" if shift > timedelta() else "ahead of", zone)
+            self._request.warn(text, path, length(abs(shift)), "behind" if shift > timedelta() else "ahead of", zone)
         elif self._format.is_shopify:
-            logger.warning("The times in %s have no offset, so they are read in %s.", path, zone)
+            self._request.warn("The times in %s have no offset, so they are read in %s.", path, zone)
         return zone, shift
 
     def _ids(self) -> list[str | None]:

@@ -75,6 +75,7 @@ def read_orders(
     with_details: bool = True,
     purchases: Sequence[Purchase] = (),
     currency: str | None = None,
+    is_quiet: bool = False,
     progress: Progress = unreported,
 ) -> FetchedOrders:
     """The orders created in the window and, as far as the source can see, within `margin` of it.
@@ -90,6 +91,7 @@ def read_orders(
         _attribute_reader(entry),
         purchases=purchases,
         currency=currency,
+        is_quiet=is_quiet,
         margin=margin,
         with_details=with_details,
         with_customers=with_details and links_renewals,

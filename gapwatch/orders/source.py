@@ -1,5 +1,6 @@
 """What every source of orders is asked, what it answers, and the conventions that they share."""
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -49,6 +50,12 @@ class OrdersRequest:
     purchases: Sequence[Purchase] = ()
     # For a file that names no currency, if nothing else shows it.
     currency: str | None = None
+    # For a scheduled run, whose every line of output is an email.
+    is_quiet: bool = False
+
+    def warn(self, text: str, *values: object) -> None:
+        if not self.is_quiet:
+            logging.getLogger("gapwatch").warning(text, *values)
 
     @property
     def span(self) -> Window:

@@ -1,13 +1,13 @@
 """Why the missing orders are missing: an outage, something that they have in common, or everyday blocking."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import lru_cache
 
 from gapwatch.core.time import Window
-from gapwatch.detect.order_causes import Cause, Group, cells_of, find_causes
+from gapwatch.detect.order_causes import Cause, Group, OrderCount, cells_of, find_causes
 from gapwatch.orders.matching.match import Match
 from gapwatch.orders.matching.stretches import find_stretches
 from gapwatch.orders.matching.totals import judged, usual_tracking_rate
@@ -28,9 +28,15 @@ class Losses:
     outages: list[Window]
     causes: list[Cause]
     zone: tzinfo
+    # The times of `check`'s incidents that lost only a part of the orders, with those of them that are in the window.
+    partial_outages: Mapping[Window, OrderCount] = field(default_factory=dict)
+
+    @property
+    def spans(self) -> list[Window]:
+        return sorted((*self.outages, *self.partial_outages), key=lambda span: span.start)
 
     def is_in_outage(self, order: Order) -> bool:
-        return _is_within(order.created_at, self.outages)
+        return _is_within(order.created_at, (*self.outages, *self.partial_outages))
 
     def cause_of(self, order: Order) -> Cause | None:
         groups = groups_of(order, self.zone) if self.causes else ()
@@ -53,18 +59,37 @@ def telling(matches: Sequence[Match]) -> list[Match]:
     return [each for each in judged(matches) if each.order.consent is not Consent.DENIED]
 
 
-def find_losses(around: Sequence[Match], window: Window, zone: tzinfo) -> Losses:
+def find_losses(around: Sequence[Match], window: Window, zone: tzinfo, incidents: Sequence[Window]) -> Losses:
     """The window's losses. `around` has its orders and those of the days around, oldest first."""
     matches = telling(around)
     outages = _outages(matches, zone)
     inside = [each for each in matches if each.order.created_at in window]
-    causes = _beside_outages(inside, outages, zone)
+    partial = _partial_outages(matches, inside, [span for span in incidents if span.overlaps(window)], outages)
+    causes = _beside_outages(inside, (*outages, *partial), zone)
     if lasting := [cause for cause in causes if cause.dimension != "day"]:
         # A payment method that most buyers use, and that is always lost, looks like one outage after another.
         is_explained = Losses([], lasting, zone).cause_of
         outages = _outages([each for each in matches if not is_explained(each.order)], zone)
     outages = [span for span in outages if span.start < window.end and window.start < span.end]
-    return Losses(outages, causes, zone)
+    return Losses(outages, causes, zone, partial)
+
+
+def _partial_outages(
+    around: Sequence[Match], inside: Sequence[Match], incidents: Sequence[Window], outages: Sequence[Window]
+) -> dict[Window, OrderCount]:
+    """The incidents, apart from plain outages, that account for most of the orders that went missing during them."""
+
+    def count(matches: Iterable[Match]) -> OrderCount:
+        missing = [not each.is_tagged for each in matches]
+        return OrderCount(len(missing), sum(missing))
+
+    if not incidents:
+        return {}
+    usual = count(each for each in around if not _is_within(each.order.created_at, (*incidents, *outages)))
+    loss = max(usual.missing / max(usual.orders, 1), LEAST_EVERYDAY_LOSS)
+    apart = (span for span in incidents if not any(map(span.overlaps, outages)))
+    counts = {span: count(each for each in inside if each.order.created_at in span) for span in apart}
+    return {span: during for span, during in counts.items() if during.missing > 2 * loss * during.orders}
 
 
 def _beside_outages(matches: Sequence[Match], outages: Sequence[Window], zone: tzinfo) -> list[Cause]:

@@ -74,6 +74,7 @@ class DayTracker:
                 with_details=False,
                 purchases=purchases,
                 currency=NO_CURRENCY,
+                is_quiet=True,
             ),
         )
 

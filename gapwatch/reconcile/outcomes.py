@@ -14,6 +14,7 @@ from gapwatch.core.progress import Progress, unreported
 from gapwatch.core.time import DAY, Window, parse_time, parse_zone
 from gapwatch.ga4.connect import open_export, zone_of
 from gapwatch.ga4.export import Export
+from gapwatch.incidents import records
 from gapwatch.orders.read import ADD_ORDERS, orders_of
 from gapwatch.reconcile.explanation import Explanation, explain
 from gapwatch.reconcile.run import Reconciliation, reconcile
@@ -82,8 +83,6 @@ def reconcile_incident(
 
     The figures are kept with the incident for its report, unless they are in doubt.
     """
-    from gapwatch.incidents import records
-
     incident, entry, window = records.incident_window(config, incident_id, now)
     if set(names or ()) - {entry.name}:
         raise UsageError(f"Incident {incident.id} is about {entry.name} alone.", "Leave the names out.")
@@ -118,7 +117,7 @@ def _outcome(
         orders_of(entry)
         export = open_export(config, entry)
         result = reconcile(config, entry, export, *scope(export), now, progress=progress)
-        explanation = explain(result, export)
+        explanation = explain(result, export, _incident_times(config, entry, now))
     except GapwatchError as error:
         if is_alone and isinstance(error, UsageError):
             raise
@@ -140,3 +139,12 @@ def _outcome(
     for warning in traffic.warnings:
         logging.getLogger("gapwatch").warning("%s: %s", entry.name, warning.text)
     return replace(outcome, traffic=traffic)
+
+
+def _incident_times(config: Config, entry: Property, now: datetime) -> list[Window]:
+    """They only tell an outage from everyday blocking, so the totals stand even if the state cannot be read."""
+    try:
+        return [span for incident in records.history(config, [entry.name]) for span in incident.purchase_losses(now)]
+    except GapwatchError as error:
+        logging.getLogger("gapwatch").warning("%s: its incidents are not allowed for. %s", entry.name, error)
+        return []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from gapwatch.core.output import RowsFormat, print_csv, print_json, print_json_list, print_table, say
@@ -151,7 +152,8 @@ def _print_orders(result: Reconciliation, most: int) -> None:
     ]
     print_table(("Order", "Placed", "Total", "Status", "Reason"), rows, right=["Total"])
     if more := len(result.matches) - len(listed):
-        say(f"And {more:,} more: --format csv lists them all.", "dim")
+        missing = len(result.missing) - sum(each.status is OrderStatus.MISSING for each in listed)
+        say(f"And {more:,} more, {missing or 'none'} of them missing: --format csv lists them all.", "dim")
 
 
 def _notes(result: Reconciliation, explanation: Explanation, traffic: "LoggedTraffic | None") -> Iterator[str]:
@@ -163,7 +165,7 @@ def _notes(result: Reconciliation, explanation: Explanation, traffic: "LoggedTra
     elif rate is not None and not result.error:
         yield f"The tag tracked {rate:.0%} of these orders. The days around are needed to tell what is usual."
     yield from map(wording.cause_text, explanation.losses.causes)
-    yield from (wording.outage_text(each, result.zone) for each in explanation.losses.outages[:OUTAGES_LISTED])
+    yield from islice(wording.outage_texts(explanation.losses), OUTAGES_LISTED)
     yield from wording.kind_notes(result)
     if missing:
         yield f"Missing orders with a client ID: {result.missing_with_client_id:,} of {missing:,}."

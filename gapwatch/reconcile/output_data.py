@@ -100,7 +100,7 @@ def summary(outcome: PropertyOutcome) -> dict[str, object]:
             {"dimension": each.dimension, "value": each.value, "orders": each.orders, "missing": each.missing}
             for each in explanation.losses.causes
         ],
-        "outages": list(map(_span, explanation.losses.outages)),
+        "outages": list(map(_span, explanation.losses.spans)),
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from markupsafe import Markup
 
@@ -19,6 +19,7 @@ from gapwatch.reconcile import wording
 from gapwatch.reconcile.bridge import BridgeLine, CurrencyBridge
 from gapwatch.reconcile.explanation import Explanation
 from gapwatch.reconcile.run import Reconciliation
+from gapwatch.reconcile.warnings import short_coverage
 
 OUTAGES_LISTED = 10
 
@@ -47,13 +48,14 @@ def page(result: Reconciliation, explanation: Explanation, now: datetime) -> str
         period=_period(result.window, zone),
         headline=headline[0].upper() + headline[1:],
         faults=[wording.fault_warning(each, zone).text for each in explanation.faults],
+        short_coverage=short_coverage(result.covered, result.window, zone, now),
         currencies=currencies,
         waterfalls={currency: _steps(figures, losses.causes) for currency, figures in currencies.items()},
         rate=None if result.error else tracking_rate(result.matches),
         chart=None if result.error else _rates_chart(result),
         findings=[
             *map(wording.cause_text, losses.causes),
-            *(wording.outage_text(each, zone) for each in losses.outages[:OUTAGES_LISTED]),
+            *islice(wording.outage_texts(losses), OUTAGES_LISTED),
         ],
         money=money,
         not_final=wording.NOT_FINAL,

@@ -36,6 +36,8 @@ class TagFault(NamedTuple):
     of: int
     # None if it was there already when the days that were read began.
     since: datetime | None
+    # The last purchase that has it. None if they still do when the days that were read end.
+    until: datetime | None
 
 
 def find_tag_faults(matching: Matching, window: Window) -> list[TagFault]:
@@ -46,9 +48,11 @@ def find_tag_faults(matching: Matching, window: Window) -> list[TagFault]:
         if count < FEWEST_PURCHASES:
             continue
         stretches = find_stretches([1 if fault in faults else -1 for _, faults in seen])
-        starts = [each[0] for each in stretches if seen[each[0]][0] < window.end and window.start <= seen[each[-1]][0]]
-        if starts or 2 * count > len(inside):
-            found.append(TagFault(fault, count, len(inside), seen[starts[0]][0] if starts and starts[0] else None))
+        near = [each for each in stretches if seen[each[0]][0] < window.end and window.start <= seen[each[-1]][0]]
+        if near or 2 * count > len(inside):
+            since = seen[near[0][0]][0] if near and near[0][0] else None
+            until = seen[near[-1][-1]][0] if near and len(seen) - near[-1][-1] > FEWEST_PURCHASES else None
+            found.append(TagFault(fault, count, len(inside), since, until))
     return sorted(found, key=lambda each: list(PurchaseFault).index(each.fault))
 
 

@@ -70,16 +70,21 @@ def unmatchable(matching: Matching, poor_fits: dict[Window, IdFit], window: Wind
 
 
 def warn_if_uncovered(entry: Property, fetched: FetchedOrders, window: Window, zone: tzinfo, now: datetime) -> None:
-    """Warn if the orders do not cover the window.
+    if not (fetched.covered and overlap(fetched.covered, window)):
+        logger.warning("%s: the orders do not cover this window, so nothing in it could be checked.", entry.name)
+    elif text := short_coverage(fetched.covered, window, zone, now):
+        logger.warning("%s: %s", entry.name, text)
+
+
+def short_coverage(covered: Window | None, window: Window, zone: tzinfo, now: datetime) -> str | None:
+    """Which part of the window the orders cover, if that is clearly not all of it.
 
     A shop has quiet hours, but a day with no order at the window's edge suggests a short file or a stalled sync.
     """
-    covered = fetched.covered
-    if covered is None or not overlap(covered, window):
-        logger.warning("%s: the orders do not cover this window, so nothing in it could be checked.", entry.name)
-    elif max(covered.start - window.start, min(window.end, now) - covered.end) > DAY:
-        first, last = (local_time(moment, zone) for moment in (covered.start, covered.end))
-        logger.warning("%s: the orders cover only %s to %s of this window.", entry.name, first, last)
+    part = covered and overlap(covered, window)
+    if not part or max(part.start - window.start, min(window.end, now) - part.end) <= DAY:
+        return None
+    return f"the orders cover only {local_time(part.start, zone)} to {local_time(part.end, zone)}."
 
 
 def warn_of_absences(

@@ -6,11 +6,11 @@ from datetime import date, tzinfo
 from typing import NamedTuple
 
 from gapwatch.core.text import Caveat, counted, day_name, joined, local_time, revenue_text
-from gapwatch.core.time import Window
 from gapwatch.detect.order_causes import Cause, phrase
 from gapwatch.orders.matching.status import OrderReason, OrderStatus
 from gapwatch.orders.matching.totals import judged
 from gapwatch.reconcile.bridge import BridgeLine
+from gapwatch.reconcile.losses import Losses
 from gapwatch.reconcile.run import Reconciliation
 from gapwatch.reconcile.tag_faults import PurchaseFault, TagFault
 
@@ -58,12 +58,12 @@ LINES = {
     BridgeLine.ROUNDING: LineWords("Rounding", "GA4's values have more decimals than the shop's."),
 }
 FAULTS = {
-    PurchaseFault.IDS_MISSING: "sends no transaction IDs",
-    PurchaseFault.IDS_UNKNOWN: "sends transaction IDs that are not their orders'",
-    PurchaseFault.VALUES_MISSING: "sends no values",
-    PurchaseFault.VALUES_TOO_HIGH: "sends values that are 100 times too high, as if in cents",
-    PurchaseFault.VALUES_TOO_LOW: "sends values that are 100 times too low",
-    PurchaseFault.VALUES_DIFFER: "sends values that are not their orders' amounts",
+    PurchaseFault.IDS_MISSING: "no transaction IDs",
+    PurchaseFault.IDS_UNKNOWN: "transaction IDs that are not their orders'",
+    PurchaseFault.VALUES_MISSING: "no values",
+    PurchaseFault.VALUES_TOO_HIGH: "values that are 100 times too high, as if in cents",
+    PurchaseFault.VALUES_TOO_LOW: "values that are 100 times too low",
+    PurchaseFault.VALUES_DIFFER: "values that are not their orders' amounts",
 }
 
 
@@ -84,7 +84,11 @@ def headline(result: Reconciliation) -> str:
 
 
 def fault_warning(found: TagFault, zone: tzinfo) -> Caveat:
-    opening = f"Since {local_time(found.since, zone)}, the tag" if found.since else "The tag"
+    since, until = (moment and local_time(moment, zone) for moment in (found.since, found.until))
+    if until:
+        opening = f"From {since} to {until}, the tag sent" if since else f"Until {until}, the tag sent"
+    else:
+        opening = f"Since {since}, the tag sends" if since else "The tag sends"
     text = f"{opening} {FAULTS[found.fault]}: {found.purchases:,} of this window's {counted(found.of, 'purchase')}."
     if found.fault in (PurchaseFault.IDS_MISSING, PurchaseFault.IDS_UNKNOWN):
         text += " Those are matched by time and value, where that is plain."
@@ -96,9 +100,14 @@ def cause_text(cause: Cause) -> str:
     return f"The tag missed {cause.missing:,} of the {counted(cause.orders, 'order')} {phrase(cause.dimension, value)}."
 
 
-def outage_text(outage: Window, zone: tzinfo) -> str:
-    first, last = local_time(outage.start, zone), local_time(outage.end, zone, outage.start)
-    return f"An outage: the tag missed nearly every order from {first} to {last}."
+def outage_texts(losses: Losses) -> Iterator[str]:
+    for span in losses.spans:
+        during = f"from {local_time(span.start, losses.zone)} to {local_time(span.end, losses.zone, span.start)}"
+        if count := losses.partial_outages.get(span):
+            orders = counted(count.orders, "order")
+            yield f"A partial outage: the tag missed {count.missing:,} of the {orders} {during}."
+        else:
+            yield f"An outage: the tag missed nearly every order {during}."
 
 
 def kind_notes(result: Reconciliation) -> Iterator[str]:

@@ -38,6 +38,7 @@ def document(result: Recovery) -> dict[str, object]:
         "table": result.table,
         "view": result.view,
         "recovered": {"purchases": len(result.recovered), "revenue": revenue_of(result.recovered)},
+        "restored": {"purchases": len(result.restored), "revenue": revenue_of(result.restored)},
         "by_source": result.by_source,
         "left_out": {REASONS[reason]: count for reason, count in result.left_out.items()},
         "left_out_codes": result.left_out,
@@ -82,7 +83,9 @@ def print_summary(result: Recovery, most: int = PURCHASES_LISTED) -> None:
     say(f"{result.name}: {_headline(result)}", "bold")
     say(f"From {local_time(window.start, zone)} to {local_time(window.end, zone)}.\n")
     if result.purchases:
-        groups = {source: [each for each in result.purchases if each.source is source] for source in Source}
+        as_sent = [each for each in result.purchases if each.source is not Source.EXPORT or not each.is_revalued]
+        groups = {str(source): [each for each in as_sent if each.source is source] for source in Source}
+        groups[f"{Source.EXPORT}, value restored"] = result.restored
         totals = [(source, f"{len(rows):,}", _worth(rows)) for source, rows in groups.items() if rows]
         print_table(("Source", "Purchases", "Revenue"), totals, right=("Purchases", "Revenue"))
         say()
@@ -105,12 +108,15 @@ def _worth(purchases: Sequence[Purchase]) -> str:
 def _headline(result: Recovery) -> str:
     if result.is_undo:
         return _undo_headline(result)
-    if not result.recovered:
-        return "the sources show no purchase that the export lacks and that can be recovered."
-    worth = f", worth {worth}" if (worth := _worth(result.recovered)) else ""
-    return (
-        f"{'would recover' if result.is_dry_run else 'recovered'} {counted(len(result.recovered), 'purchase')}{worth}."
-    )
+    done = []
+    if result.restored:
+        verb = "would restore" if result.is_dry_run else "restored"
+        done.append(f"{verb} the values of {counted(len(result.restored), 'purchase')}, {_worth(result.restored)}")
+    if result.recovered:
+        verb = "would recover" if result.is_dry_run else "recovered"
+        worth = f", worth {worth}" if (worth := _worth(result.recovered)) else ""
+        done.append(f"{verb} {counted(len(result.recovered), 'purchase')}{worth}")
+    return f"{'; '.join(done) or 'the sources show no purchase that the export lacks and that can be recovered'}."
 
 
 def _undo_headline(result: Recovery) -> str:

@@ -48,6 +48,11 @@ class Recovery:
         return [each for each in self.purchases if each.source is not Source.EXPORT]
 
     @property
+    def restored(self) -> list[Transaction]:
+        """The purchases that GA4 has, but with no value or a wrong one."""
+        return [each for each in self.purchases if each.source is Source.EXPORT and each.is_revalued]
+
+    @property
     def by_source(self) -> dict[str, int]:
         counts = Counter(each.source for each in self.purchases)
         return {source.value: counts[source] for source in Source if counts[source] or source is not Source.ORDERS}

@@ -64,7 +64,9 @@ def recover_incident(
         "at": now.isoformat(),
         "table": result.table,
         "recovered_purchases": len(result.recovered),
-        "recovered_revenue": {currency: f"{total:f}" for currency, total in revenue_of(result.recovered).items()},
+        "recovered_revenue": revenue_of(result.recovered),
+        "restored_purchases": len(result.restored),
+        "restored_revenue": revenue_of(result.restored),
         "by_source": result.by_source,
     }
     try:

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from gapwatch.core.time import Window
 from gapwatch.orders.matching.timing import AT_ONCE, NEAR, SAME_MOMENT
-from gapwatch.orders.matching.value import cents_around
+from gapwatch.orders.matching.value import TOLERANCE, cents_around
 from gapwatch.orders.order import Order, Purchase
 
 # An event's time and value, by which it is known again without an ID.
@@ -64,6 +64,13 @@ class Transaction(Purchase):
     @property
     def is_stored(self) -> bool:
         return self.reach is not None
+
+    @property
+    def is_revalued(self) -> bool:
+        """Whether GA4 has the purchase, but this row's value had to come from another source."""
+        if not (self.export_events and self.value):
+            return False
+        return all(not sent or abs(sent - self.value) > TOLERANCE for _, sent in self.export_events)
 
     @property
     def moments(self) -> frozenset[Moment]:

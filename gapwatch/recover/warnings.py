@@ -33,10 +33,8 @@ def warnings_of(gathered: Gathered, merged: MergeResult, rows: Sequence[Transact
         yield Caveat("undecided", text)
     if notes := " ".join(kind_notes(gathered.reconciliation) if gathered.reconciliation else ()):
         yield Caveat("kinds_left_out", notes)
-    if merged.revalued:
-        text = (
-            f"The tag's value for {counted(merged.revalued, 'purchase')} is lacking or far off, so the order's is used."
-        )
+    if revalued := merged.revalued + sum(row.is_revalued for row in rows):
+        text = f"The tag's value for {counted(revalued, 'purchase')} is lacking or far off, so it is replaced."
         yield Caveat("values_replaced", text)
     if unconverted := [row for row in rows if row.value and row.value_in_usd is None]:
         currencies = joined(sorted({row.currency or "an unnamed currency" for row in unconverted}))

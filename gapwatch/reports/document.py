@@ -129,6 +129,10 @@ def _cards(report: ReportData) -> list[tuple[str, str, str]]:
     if fate := report.words.fate:
         figure = f"≈ {incident.events_lost:,}" if incident.events_lost else "0"
         cards.append((f"{report.telling.unit.capitalize()}s {fate}", figure, "an estimate"))
+    if rebuilt and rebuilt.restored_purchases:
+        cards.append(("Values restored", f"{rebuilt.restored_purchases:,}", revenue_text(rebuilt.restored_revenue)))
+    if report.is_broken_data:
+        return cards
     if found:
         note = [revenue_text(found.missing_revenue), "" if found.final else "provisional"]
         cards.append(("Orders missing", f"{found.missing_orders:,}", ", ".join(filter(None, note))))
@@ -147,6 +151,8 @@ def _figures(finding: Finding, report: ReportData) -> str:
 def _revenue(report: ReportData) -> list[str]:
     """Empty where orders are beside the point."""
     lines = [story.missing_orders(report), story.recovery(report)]
+    if report.is_broken_data:
+        return list(filter(None, reversed(lines)))
     if report.reconciled and not report.matched:
         lines[0] = "Events have arrived since the orders were matched with GA4, so they need matching again."
     elif not report.reconciled and report.has_orders and report.words.is_loss:

@@ -1,6 +1,6 @@
 """Everything that is known of one incident."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
 
@@ -37,6 +37,9 @@ class Recovered:
     recovered_purchases: int
     recovered_revenue: dict[str, Decimal]
     by_source: dict[str, int]
+    # Those that GA4 has with no value, or a wrong one.
+    restored_purchases: int = 0
+    restored_revenue: dict[str, Decimal] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,11 @@ class ReportData:
         """What `reconcile` found, unless the daily table has come since and brought events with it."""
         has_more_come = self.incident.settlement in (Settlement.ARRIVED_LATE, Settlement.PARTLY_LOST)
         return None if self.reconciled and has_more_come and not self.reconciled.final else self.reconciled
+
+    @property
+    def is_broken_data(self) -> bool:
+        """Whether the events came, but wrong. Any orders that GA4 lacks are then no part of the incident."""
+        return self.words.is_loss and not (self.words.fate or self.incident.days)
 
     @property
     def orders_seen(self) -> int | None:

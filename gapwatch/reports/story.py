@@ -46,6 +46,8 @@ def missing_orders(report: ReportData) -> str | None:
     if not found.missing_orders:
         return f"We found no order placed {span} to be missing from GA4{'' if found.final else ' so far'}."
     what = f"{counted(found.missing_orders, 'purchase')} worth {revenue_text(found.missing_revenue)}"
+    if report.is_broken_data:
+        return f"Apart from this fault, GA4 lacks {what} of that time, as it lacks some on any day."
     is_sure = report.words.is_loss and (found.final or incident.confirmed or incident.settlement)
     claim = f"GA4 did not receive {what}" if is_sure else f"{what} did not reach GA4's export"
     claim = f"{span.replace('between', 'Between')}, {claim}."
@@ -60,6 +62,19 @@ def missing_orders(report: ReportData) -> str | None:
 
 def recovery(report: ReportData) -> str | None:
     """What has been recovered or, failing that, what can be."""
+    rebuilt = report.recovered
+    if not (rebuilt and rebuilt.restored_purchases):
+        return None if report.is_broken_data and not rebuilt else _rebuilding(report)
+    restored = (
+        f"We have restored the values of {counted(rebuilt.restored_purchases, 'purchase')}, "
+        f"{revenue_text(rebuilt.restored_revenue)} in all, for use in dashboards."
+    )
+    if report.is_broken_data or not rebuilt.recovered_purchases:
+        return f"{restored} This does not change GA4's own reports."
+    return f"{restored} {_rebuilding(report)}"
+
+
+def _rebuilding(report: ReportData) -> str | None:
     found, rebuilt = report.matched, report.recovered
     if rebuilt and rebuilt.recovered_purchases:
         sources = joined([*dict.fromkeys(name for source, name in SOURCES.items() if rebuilt.by_source.get(source))])
@@ -110,7 +125,8 @@ def milestones(report: ReportData) -> list[tuple[datetime, str]]:
     if found := report.reconciled:
         entries.append((found.at, f"Orders were matched with GA4: {found.missing_orders:,} missing."))
     if rebuilt := report.recovered:
-        entries.append((rebuilt.at, f"Rebuilt {counted(rebuilt.recovered_purchases, 'purchase')}."))
+        restored = f" Restored {counted(rebuilt.restored_purchases, 'value')}." * bool(rebuilt.restored_purchases)
+        entries.append((rebuilt.at, f"Rebuilt {counted(rebuilt.recovered_purchases, 'purchase')}.{restored}"))
     return sorted(entries, key=lambda entry: entry[0])
 
 

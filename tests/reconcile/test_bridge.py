@@ -2,11 +2,12 @@
 
 import csv
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
+from gapwatch.core.text import local_time
 from gapwatch.reconcile.bridge import BridgeLine
 from gapwatch.reconcile.wording import LINES
 from tests.fakes.browser import chromium
@@ -116,3 +117,10 @@ def test_a_fault_in_the_tag_is_said_first_and_loses_no_order(shop, reconcile, br
     document = reconcile(entry).json
     assert (document["warning_codes"], document["missing"]["orders"]) == ([code], 0)
     assert words in " ".join(reconcile(entry, form="table").out.split("\n\n")[0].split()).partition("missing from")[0]
+
+
+def test_a_fault_in_the_tag_that_has_ended_is_in_the_past_tense(shop, reconcile):
+    counts = range(-72, 66, 6)
+    purchases = [sent(count, **({"value": None} if 0 <= count < 36 else {})) for count in counts]
+    (warning,) = reconcile(shop([rows_of(1000 + count, step(count)) for count in counts], purchases)).json["warnings"]
+    assert warning.startswith(f"From {local_time(step(0), UTC)} to {local_time(step(30), UTC)}, the tag sent no values")

@@ -113,7 +113,12 @@ class RowMaker:
         """The sighting whose value the row takes."""
         sound = (one for one in ranked if one.value and (one.source.is_order or not self._is_far_off(one, each.order)))
         priced = next(sound, None) or next((one for one in ranked if one.value is not None), ranked[0])
-        if priced.source.is_order and priced.value and each.events:
+        if (
+            priced.source.is_order
+            and priced.value
+            and each.events
+            and not any(one.export_events for one in each.events)
+        ):
             self.revalued.append(each)
         return priced
 

@@ -31,7 +31,7 @@ class MergeResult:
     not_booked: list[tuple[Purchase, str]] = field(default_factory=list)
     # The rows that a source has contradicted.
     removed: list[tuple[Transaction, str]] = field(default_factory=list)
-    # How many of the window's rows have their order's value in place of the tag's.
+    # How many of the window's sGTM hits have their order's value in place of the tag's.
     revalued: int = 0
     # False when rows came from orders with no purchase to show the shop's ID format or value basis.
     is_learned: bool = True
