@@ -18,6 +18,7 @@ DIMENSIONS = ("payment_method", "channel", "country", "currency", "day")
 IN_AN_OUTAGE = ("outage", "")
 # The share of orders that an outage loses, and the least that a tag is taken to lose on any day.
 OUTAGE_LOSS, LEAST_EVERYDAY_LOSS = 0.9, 0.02
+FEWEST_MISSING = 3
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class Losses:
 
     @property
     def spans(self) -> list[Window]:
-        return sorted((*self.outages, *self.partial_outages), key=lambda span: span.start)
+        """Each once: a run of missing orders during a partial outage is a part of it."""
+        apart = (one for one in self.outages if not _is_within(one.start, tuple(self.partial_outages)))
+        return sorted((*apart, *self.partial_outages), key=lambda span: span.start)
 
     def is_in_outage(self, order: Order) -> bool:
         return _is_within(order.created_at, (*self.outages, *self.partial_outages))
@@ -87,9 +90,13 @@ def _partial_outages(
         return {}
     usual = count(each for each in around if not _is_within(each.order.created_at, (*incidents, *outages)))
     loss = max(usual.missing / max(usual.orders, 1), LEAST_EVERYDAY_LOSS)
-    apart = (span for span in incidents if not any(map(span.overlaps, outages)))
-    counts = {span: count(each for each in inside if each.order.created_at in span) for span in apart}
-    return {span: during for span, during in counts.items() if during.missing > 2 * loss * during.orders}
+    partial = {}
+    for span in incidents:
+        during = [each for each in inside if each.order.created_at in span]
+        rest = count(each for each in during if not _is_within(each.order.created_at, outages))
+        if rest.missing >= FEWEST_MISSING and rest.missing > 2 * loss * rest.orders:
+            partial[span] = count(during)
+    return partial
 
 
 def _beside_outages(matches: Sequence[Match], outages: Sequence[Window], zone: tzinfo) -> list[Cause]:

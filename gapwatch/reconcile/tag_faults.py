@@ -50,9 +50,10 @@ def find_tag_faults(matching: Matching, window: Window) -> list[TagFault]:
         stretches = find_stretches([1 if fault in faults else -1 for _, faults in seen])
         near = [each for each in stretches if seen[each[0]][0] < window.end and window.start <= seen[each[-1]][0]]
         if near or 2 * count > len(inside):
-            since = seen[near[0][0]][0] if near and near[0][0] else None
-            until = seen[near[-1][-1]][0] if near and len(seen) - near[-1][-1] > FEWEST_PURCHASES else None
-            found.append(TagFault(fault, count, len(inside), since, until))
+            faulty = [index for index, (_, faults) in enumerate(seen) if fault in faults]
+            first, last = (near[0][0], near[-1][-1]) if near else (faulty[0], faulty[-1])
+            until = seen[last][0] if len(seen) - last > FEWEST_PURCHASES else None
+            found.append(TagFault(fault, count, len(inside), seen[first][0] if first else None, until))
     return sorted(found, key=lambda each: list(PurchaseFault).index(each.fault))
 
 
