@@ -9,6 +9,7 @@ import argparse
 import os
 import tempfile
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -17,7 +18,7 @@ os.environ["NO_GCE_CHECK"] = "true"
 import time_machine
 
 from benchmarks.case import write_config
-from benchmarks.real_sized import RealSizedShop
+from benchmarks.real_sized import StreamingShop
 from gapwatch.check.run import check
 from gapwatch.config.load import load
 from gapwatch.core.time import DAY, HOUR, MINUTE
@@ -32,6 +33,7 @@ from tests.fakes.shop import NOW, outage
 DATASET = "shop.analytics_1"
 GIB = 2**30
 DAYS_A_MONTH = 30
+INCIDENT = [outage(NOW - 3 * HOUR, where={"browser": "Safari"}), outage(NOW + HOUR, event="purchase")]
 
 
 def usual_queries(export) -> list[Query]:
@@ -45,22 +47,20 @@ def usual_queries(export) -> list[Query]:
     return [scan("event_timestamp", tables), by_event, by_event, by_event, scan("event_timestamp", tables[-1:])]
 
 
-def measure(folder: Path, every: timedelta, *, in_incident: bool) -> tuple[int, float, float]:
+def measure(shop: StreamingShop, folder: Path, every: timedelta) -> tuple[int, float, float]:
     """Bytes billed: gapwatch's first run, its month, and the usual query's month."""
-    zone = ZoneInfo("America/New_York")
-    faults = [outage(NOW - 3 * HOUR, where={"browser": "Safari"}), outage(NOW + HOUR, event="purchase")] * in_incident
-    shop = RealSizedShop(folder / "export", Traffic(zone, 1_000_000), NOW.date() - HISTORY - DAY, faults)
     with FakeBigQuery(folder / "bigquery") as bigquery:
         bigquery.dataset(DATASET, shop.folder)
         entry = {"name": "shop", "dataset": DATASET, "timezone": str(shop.traffic.zone)}
         config = load(write_config(folder, {"bigquery": bigquery.url}, properties=[entry]))
-        first_run, usual = 0, []
+        first_run, usual, written_at = 0, [], {}
         for run in range(DAY // every + 1):
             now = NOW + run * every
             shop.publish(now)
             if run == 1:
                 # Google rewrites each daily table on each of the next three days.
                 for path in sorted(shop.folder.glob("events_2*"))[-3:]:
+                    written_at[path] = path.stat().st_mtime
                     os.utime(path, (now.timestamp(),) * 2)
             with time_machine.travel(now):
                 assert not check(config, config.properties, now, lambda message: None).failed
@@ -69,22 +69,26 @@ def measure(folder: Path, every: timedelta, *, in_incident: bool) -> tuple[int, 
                 export = open_export(config, config.properties[0])
                 usual.append(sum(export.warehouse.dry_run(query).bytes_billed for query in usual_queries(export)))
         a_day = bigquery.bytes_billed - first_run
+    for path, seconds in written_at.items():
+        os.utime(path, (seconds, seconds))
     return first_run, a_day * DAYS_A_MONTH, sum(usual) / len(usual) * (DAY // every) * DAYS_A_MONTH
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", nargs="+", type=int, default=[15, 5], metavar="MINUTES")
-    parser.add_argument("--incident", action="store_true", help="Safari and purchases are lost all day.")
+    parser.add_argument("--incident", action="store_true", help="also with Safari and purchases lost all day")
     options = parser.parse_args()
     print("| Schedule | First run | gapwatch, a month | The usual query, a month | Ratio |\n|---|--:|--:|--:|--:|")
-    for minutes in options.every:
-        with tempfile.TemporaryDirectory() as folder:
-            first_run, ours, usual = measure(Path(folder), minutes * MINUTE, in_incident=options.incident)
-        months = (f"{billed / GIB:,.1f} GiB (${pricing.cost_usd(billed):.2f})" for billed in (ours, usual))
-        print(
-            f"| {minutes} min | {first_run / GIB:.1f} GiB | {' | '.join(months)} | 1/{usual / ours:.0f} |", flush=True
-        )
+    with tempfile.TemporaryDirectory() as export:
+        shop = StreamingShop(Path(export), Traffic(ZoneInfo("America/New_York"), 1_000_000), NOW.date() - HISTORY - DAY)
+        for faults, minutes in product([[], INCIDENT] if options.incident else [[]], options.every):
+            shop.start_again(faults)
+            with tempfile.TemporaryDirectory() as folder:
+                first_run, ours, usual = measure(shop, Path(folder), minutes * MINUTE)
+            name = f"{minutes} min{', in an incident' * bool(faults)}"
+            months = (f"{billed / GIB:,.1f} GiB (${pricing.cost_usd(billed):.2f})" for billed in (ours, usual))
+            print(f"| {name} | {first_run / GIB:.1f} GiB | {' | '.join(months)} | 1/{usual / ours:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

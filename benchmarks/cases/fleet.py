@@ -26,7 +26,7 @@ class ManyAlike(FakeBigQuery):
     def answer(self, request):
         path = re.sub(r"analytics_\d+", "analytics_1", request.path)
         body = re.sub(rb"analytics_\d+", b"analytics_1", request.body)
-        key = (path, str(request.query), tuple(re.findall(rb"events_\w+|segment_counts", body)))
+        key = (path, str(request.query), tuple(re.findall(rb"events_\w+|segment_counts|tallies", body)))
         if key not in self._replies:
             self._replies[key] = super().answer(Request(request.method, path, request.query, request.headers, body))
         time.sleep(self.wait_seconds * (request.method == "POST"))
