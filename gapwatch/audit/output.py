@@ -66,7 +66,7 @@ def result_json(result: Result) -> dict[str, object]:
     }
 
 
-def print_audit(audited: Audited, *, with_sql: bool = False) -> None:
+def print_audit(audited: Audited, *, with_sql: bool = False, only_faults: bool = False) -> None:
     """What is wrong in full, and the rest in a line each."""
     assert audited.audit
     audit, width = audited.audit, terminal.prose_width()
@@ -84,16 +84,19 @@ def print_audit(audited: Audited, *, with_sql: bool = False) -> None:
         seen = f" Seen: {wording.examples(result)}." if result.examples else ""
         for line in (wording.figures(result) + seen, f"Why it matters: {problem.effect}"):
             say(f"      {line}")
-        say(f"      Fix: {problem.cause} {problem.fix}")
+        say(f"      Cause: {problem.cause}")
+        say(f"      Fix: {problem.fix}")
         if with_sql:
             output.say(f"\n{_sql(audited, result)};")
+    if only_faults:
+        return
     for grade, heading in ((Grade.NOT_CHECKED, "Not checked"), (Grade.PASS, "Passed")):
         if audit.graded(grade):
             output.say()
             say(heading, "bold")
         for result in audit.graded(grade):
             brief = f"{result.count:,} of {result.cases:,}" if result.cases else f"no {rules.problem_of(result).needs}"
-            say(f"  {wording.title(result)}: {brief}")
+            say(f"  - {wording.title(result)}: {brief}")
 
 
 def page(audited: Audited) -> str:

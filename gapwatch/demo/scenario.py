@@ -11,12 +11,13 @@ from gapwatch.config.root import Config
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.time import DAY, HOUR, Window
 from gapwatch.demo import records
-from gapwatch.demo.shop import Fault, Shop
+from gapwatch.demo.shop import Damage, Fault, Shop
 from gapwatch.demo.traffic import Traffic
 
 ZONE = ZoneInfo("America/New_York")
 # Ad blockers hide some purchases on the best of days.
 TRACKED_SHARE = 0.96
+NO_VALUE = "struct_update(ecommerce, purchase_revenue := NULL::DOUBLE) AS ecommerce"
 FIRST_LINE = "# The demo's made-up shop. Running `gapwatch demo` again resets it."
 CONFIG = f"""{FIRST_LINE}
 properties:
@@ -66,6 +67,8 @@ def set_up_scenario(folder: Path, now: datetime) -> Scenario:
     blocked = Fault(Window(now - 99 * DAY, now), event="purchase", kept=TRACKED_SHARE)
     safari = Fault(Window(_moment(today, 3, "13:00"), _moment(today, 3, "15:30")), where={"browser": "Safari"})
     shop = Shop(folder / "export", Traffic(ZONE, 30_000), today - 34 * DAY, [blocked, Fault(outage), safari])
+    no_values = Window(_moment(today, 2, "10:00"), _moment(today, 2, "10:55"))
+    shop.damage.append(Damage(no_values, "event_name = 'purchase'", NO_VALUE))
     try:
         _clear(folder)
         (folder / "gapwatch.yaml").write_text(CONFIG)

@@ -12,6 +12,8 @@ from rich.text import Text
 
 from gapwatch.alerts.message_parts import Tone
 from gapwatch.alerts.working import work_on
+from gapwatch.audit import output as audit
+from gapwatch.audit.run import audit_all
 from gapwatch.check import output as check
 from gapwatch.check.diagnose import output as diagnose
 from gapwatch.check.diagnose.run import diagnose as run_diagnose
@@ -66,6 +68,7 @@ class Story:
         self._revenue(incident_id)
         self._processing()
         self._one_browser()
+        self._broken_data()
         self._reporting()
         self._everyday()
         self._review()
@@ -109,6 +112,16 @@ class Story:
         self._check_until_told(self.stage.at(3, "13:05"))
         self._check(self.stage.at(3, "17:05"), is_shown=False)
 
+    def _broken_data(self) -> None:
+        _scene("The data breaks", "From 10:00 to 10:55 purchases lose their value. Their number is as usual.")
+        self._check_until_told(self.stage.at(2, "10:05"))
+        self._check(self.stage.at(2, "14:00"), is_shown=False)
+        _scene("What has always been wrong", "A monitor sees only change. An audit looks at the set-up as it stands.")
+        at = self._run(self.stage.at(2, "14:30"), "audit acme --html audit.html")
+        (audited,) = audit_all(self.config, [self.acme], 7, at, lambda _: None)
+        audit.print_audit(audited, only_faults=True)
+        output.write_page(self.stage.folder / "audit.html", lambda: audit.page(audited))
+
     def _reporting(self) -> None:
         _scene("Reporting lags", "The export is whole, but GA4's own reports are empty.")
         for at, reported_until in (
@@ -146,7 +159,7 @@ class Story:
         output.write_page(self.stage.folder / "status.html", lambda: status_page.page(found))
 
     def _afterwards(self) -> None:
-        _scene("Your turn", "Open the three pages, or try these. (In half an hour the export goes stale.)")
+        _scene("Your turn", "Open the four pages, or try these. (In half an hour the export goes stale.)")
         during = (self.stage.outage.start + 90 * MINUTE).astimezone(ZONE)
         print()
         if not shutil.which("gapwatch"):

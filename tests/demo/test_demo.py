@@ -11,6 +11,8 @@ def test_the_demo_plays_each_mode_and_leaves_a_folder_to_play_with(gapwatch, tmp
         "acme: recovered at 17:30",
         "acme: processing",
         "acme: no events from Safari since 13:00",
+        "acme: purchases with no value since 10:",
+        "FAIL Purchases with no items",
         "acme: reporting",
         "GA4 lacks",
         "sgtm",
@@ -20,10 +22,11 @@ def test_the_demo_plays_each_mode_and_leaves_a_folder_to_play_with(gapwatch, tmp
         "1 with an open incident, 1 had an incident, 1 healthy",
     ):
         assert part in text
-    assert ran.out.count("─ Slack ─") == 8
+    assert ran.out.count("─ Slack ─") == 10
     assert (ran.out.count("\n#"), ran.err) == (6, "")
     folder = tmp_path / "gapwatch-demo"
     assert all((folder / page).stat().st_size > 10_000 for page in ("incident.html", "realtime.html", "status.html"))
+    assert "Purchases with no items" in (folder / "audit.html").read_text()
     assert "acme: healthy" in gapwatch("check", "-c", folder / "gapwatch.yaml", at=now, code=0).out
 
 

@@ -81,6 +81,14 @@ def test_a_query_gives_the_rows_that_the_files_do(run, shop, gapwatch):
     assert sorted(run("sql", "run", "event_names")["rows"], key=str) == sorted(local, key=str) != []
 
 
+def test_an_audit_gives_the_results_that_the_files_do(run, shop, gapwatch):
+    def results(document):
+        return [{key: one[key] for key in one.keys() - {"sql"}} for one in document["properties"][0]["checks"]]
+
+    local = gapwatch("audit", "--path", shop.folder, "--format", "json", code=1).json
+    assert results(run("audit", code=1)) == results(local) != []
+
+
 def test_the_reporting_table_can_be_written_twice(run, client):
     counts = []
     for _ in range(2):

@@ -1,15 +1,18 @@
 """The share of events with no consent, or with no user_pseudo_id, jumps."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from gapwatch.core.breakdown import EVENTS as EVENTS_OF_VISITS
 from gapwatch.core.measure import Grain, Measure
 from gapwatch.core.tally import EVENTS, PARAMETERS, Rows, Tallies, Tally
 from gapwatch.detect.shares import Shares, ShareTest, losing
 from gapwatch.findings.broken_data.base import BrokenData
+from gapwatch.findings.broken_data.locate import reader_of
 from gapwatch.findings.broken_data.period import APPS, WEB, Period
-from gapwatch.findings.broken_data.signal import Reader, Signal
+from gapwatch.findings.broken_data.signal import Reader, Signal, Stretch
 from gapwatch.findings.finding import Finding
+from gapwatch.findings.observation import Observation
 from gapwatch.findings.standing import About, Problem, Required, Result
 
 IS_DENIED = "consent IN ('No', '0')"
@@ -17,6 +20,9 @@ UNCONSENTED = Measure("unconsented", f"COUNTIF(user_pseudo_id IS NULL OR {IS_DEN
 TEST = ShareTest(losing(0.07), (losing(0.25), losing(0.9)), needed=18, most_cases=12)
 # One visitor's answer goes for all of their events.
 EVENTS_PER_CASE = 15
+# Up to so many events may be one busy visitor's, if this share of them have the same value in each of these.
+MOST_OF_ONE_VISITOR, ALIKE = 1500, 0.7
+OF_A_VISITOR = ("country", "browser", "operating_system", "device_category")
 
 NO_USER = Tally("no_user", Rows.EVENTS, "user_pseudo_id IS NULL")
 ANSWERED = Tally("answered", Rows.EVENTS, "consent IN ('Yes', 'No', '1', '0')")
@@ -37,6 +43,15 @@ class ConsentShift(BrokenData):
         for test, layer in (("web", WEB), ("apps", APPS)):
             counted = Shares(bad[layer], events[layer])
             yield Signal(About(test), TEST, counted.scaled(1 / EVENTS_PER_CASE), counted, in_segments=in_segments)
+
+    def examine(self, stretch: Stretch, seen: Observation) -> dict[str, Any] | None:
+        """Visitors with no ID cannot be counted, so it takes events from several kinds of them, or very many."""
+        assert seen.segments
+        bad = stretch.period.of_visits(UNCONSENTED.name)[:, stretch.steps].sum()
+        segments = [one for one in seen.segments.breakdown.days_seen(*stretch.period.quarters) if len(one) == 1]
+        counts = reader_of(seen, stretch.period, segments)(UNCONSENTED.name)[:, stretch.steps].sum(axis=1)
+        alike = {one[0][0] for one, count in zip(segments, counts, strict=True) if count >= ALIKE * bad}
+        return None if bad <= MOST_OF_ONE_VISITOR and alike.issuperset(OF_A_VISITOR) else {}
 
     def may_be_critical(self, finding: Finding) -> bool:
         return True

@@ -108,6 +108,7 @@ class ValueShift(BrokenData):
         titles = {
             "higher": "purchase values far too high",
             "lower": "purchase values far too low",
+            "commonest": "purchases with one and the same value",
             "items": "purchase values unlike their items' prices",
             "days": "purchase values that changed scale",
         }

@@ -38,6 +38,7 @@ class Circumstances:
         self.strays = self._join_repeats(unmatched, SAME_MOMENT)
         if self.strays:
             self._pair_by_value()
+            self._pair_by_time()
             self.strays = self._join_repeats([event for stray in self.strays for event in stray], RELOAD)
         self._paired_by_value = self._index_paired()
         self.strays = [stray for stray in self.strays if not self._join_cookieless_twin(stray)]
@@ -154,6 +155,28 @@ class Circumstances:
         if len(claims) >= FEWEST_BY_VALUE:
             self._give(claims)
 
+    def _pair_by_time(self) -> None:
+        """Pair the strays that have neither ID nor value, where every open order nearby has just one at its time."""
+        if not (self._covered and any(map(_is_blank, (stray[0] for stray in self.strays)))):
+            return
+        unpaired = filter(self._is_open, range(len(self._orders)))
+        unpaired_in_order = sorted(
+            (index for index in unpaired if self._placed(index) in self._covered), key=self._placed
+        )
+
+        def near(purchase: Purchase, reach: timedelta) -> list[int]:
+            indices = self._within(unpaired_in_order, purchase.at - reach, purchase.at + reach)
+            return self._paid_first(list(indices)) if _is_blank(purchase) else []
+
+        def is_plain(index: int, stray: Stray) -> bool:
+            is_anothers = self._orders[index].client_id and stray[0].client_id
+            return not is_anothers and all(rival in claims for rival in near(stray[0], NEAR))
+
+        claims = self._claims(lambda purchase: near(purchase, AT_ONCE))
+        plain = {index: strays for index, strays in claims.items() if len(strays) == 1 and is_plain(index, strays[0])}
+        if len(plain) >= FEWEST_BY_VALUE:
+            self._give(plain)
+
     def _own_orders(self, purchase: Purchase) -> list[int]:
         near = self._open_orders(purchase, NEAR, NEAR) if purchase.client_id else []
         return [index for index in near if self._orders[index].client_id == purchase.client_id]
@@ -199,6 +222,10 @@ class Circumstances:
         if twins:
             self._events[_nearest(twins, first.at)] += tuple(stray)
         return bool(twins)
+
+
+def _is_blank(purchase: Purchase) -> bool:
+    return not (purchase.transaction_ids or purchase.value)
 
 
 def _nearest(owners: Sequence[tuple[Purchase, int]], moment: datetime) -> int:

@@ -212,4 +212,6 @@ def _how_tracked(order: Order, purchases: Sequence[Purchase]) -> OrderReason | N
     if any(formats_of(purchase.transaction_ids, order) for purchase in tagged):
         return None
     is_by_client = order.client_id and any(purchase.client_id == order.client_id for purchase in tagged)
-    return OrderReason.MATCHED_WITHOUT_ID if is_by_client else OrderReason.MATCHED_BY_VALUE
+    if is_by_client:
+        return OrderReason.MATCHED_WITHOUT_ID
+    return OrderReason.MATCHED_BY_VALUE if any(purchase.value for purchase in tagged) else OrderReason.MATCHED_BY_TIME

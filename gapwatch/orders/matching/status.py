@@ -19,6 +19,7 @@ class OrderReason(StrEnum):
     FILLED = "filled"
     MATCHED_WITHOUT_ID = "matched_without_id"
     MATCHED_BY_VALUE = "matched_by_value"
+    MATCHED_BY_TIME = "matched_by_time"
     # Missing
     CONSENT_DENIED = "declined"
     # Pending
@@ -47,6 +48,7 @@ REASON_TEXTS = {
     OrderReason.FILLED: "sent by gapwatch fill",
     OrderReason.MATCHED_WITHOUT_ID: "matched by client ID, time and value",
     OrderReason.MATCHED_BY_VALUE: "matched by time and value",
+    OrderReason.MATCHED_BY_TIME: "matched by its time alone",
     OrderReason.CONSENT_DENIED: "the buyer declined analytics",
     OrderReason.MAYBE_WITHOUT_ID: "may be a purchase that GA4 has with no ID",
     OrderReason.MAYBE_OTHER_ID: "may be a purchase that GA4 has with another ID",

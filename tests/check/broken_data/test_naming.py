@@ -94,13 +94,18 @@ def test_a_flood_hides_no_loss_of_real_visitors(shop_with, told):
     assert at(2, 14) < datetime.fromisoformat(loss["alerted_at"]) <= at(2, 16)
 
 
-def test_what_has_always_been_so_and_one_testers_orders_raise_nothing(shop_with, told):
+def test_what_has_always_been_so_one_testers_orders_and_one_busy_visitor_raise_nothing(shop_with, told):
     forever = FIRST - 9 * DAY, NOW
     one_tester = "'tester' AS user_pseudo_id, 'purchase' AS event_name"
     device = "device.web_info.browser = 'Chrome' AND device.operating_system = 'Windows'"
     rows = "event_name = 'page_view' AND device.web_info.hostname = 'shop.example'"
     tests = damage.Breakage(rows, one_tester, {}, is_added=True)
+    one_device = "{'category': 'desktop', 'operating_system': 'Windows', 'web_info': device.web_info} AS device"
+    declined = f"{damage.NO_USER.change}, {one_device}, {{'country': 'France', 'continent': 'Europe'}} AS geo"
+    in_chrome = "device.web_info.browser = 'Chrome' AND event_name != 'purchase'"
+    one_who_declined = damage.Breakage(in_chrome, declined, {}, is_added=True)
     shop = shop_with(
+        one_who_declined.during(at(2, 12), at(2, 13.5)),
         damage.twice("view_item").during(*forever),
         damage.EMAILS.during(*forever),
         damage.NO_CURRENCY.during(*forever),
