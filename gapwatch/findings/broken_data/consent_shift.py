@@ -5,6 +5,7 @@ from typing import Any
 
 from gapwatch.core.breakdown import EVENTS as EVENTS_OF_VISITS
 from gapwatch.core.measure import Grain, Measure
+from gapwatch.core.subject import Segment
 from gapwatch.core.tally import EVENTS, PARAMETERS, Rows, Tallies, Tally
 from gapwatch.detect.shares import Shares, ShareTest, losing
 from gapwatch.findings.broken_data.base import BrokenData
@@ -48,7 +49,8 @@ class ConsentShift(BrokenData):
         """Visitors with no ID cannot be counted, so it takes events from several kinds of them, or very many."""
         assert seen.segments
         bad = stretch.period.of_visits(UNCONSENTED.name)[:, stretch.steps].sum()
-        segments = [one for one in seen.segments.breakdown.days_seen(*stretch.period.quarters) if len(one) == 1]
+        present = seen.segments.breakdown.days_seen(*stretch.period.quarters)
+        segments: list[Segment] = [one for one in present if len(one) == 1]
         counts = reader_of(seen, stretch.period, segments)(UNCONSENTED.name)[:, stretch.steps].sum(axis=1)
         alike = {one[0][0] for one, count in zip(segments, counts, strict=True) if count >= ALIKE * bad}
         return None if bad <= MOST_OF_ONE_VISITOR and alike.issuperset(OF_A_VISITOR) else {}
