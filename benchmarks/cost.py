@@ -23,6 +23,7 @@ from gapwatch.check.run import check
 from gapwatch.config.load import load
 from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.demo.traffic import Traffic
+from gapwatch.detect.segments.usual import DAYS as DAYS_OF_SEGMENTS
 from gapwatch.detect.stream import HISTORY
 from gapwatch.ga4.connect import open_export
 from gapwatch.warehouse import pricing
@@ -82,6 +83,8 @@ def main() -> None:
     print("| Schedule | First run | gapwatch, a month | The usual query, a month | Ratio |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as export:
         shop = StreamingShop(Path(export), Traffic(ZoneInfo("America/New_York"), 1_000_000), NOW.date() - HISTORY - DAY)
+        # Further back, only the counts are read.
+        shop.wide_from = NOW.date() - (DAYS_OF_SEGMENTS + 2) * DAY
         for faults, minutes in product([[], INCIDENT] if options.incident else [[]], options.every):
             shop.start_again(faults)
             with tempfile.TemporaryDirectory() as folder:

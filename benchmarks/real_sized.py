@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from datetime import date
 
 from gapwatch.core.time import DAY, HOUR, Window, to_micros
 from gapwatch.demo.shop import Shop
@@ -36,7 +37,12 @@ class StreamingShop(RealSizedShop):
     """Keeps each intraday table in a file an hour, so that publishing again writes only the newest rows."""
 
     streaming: bool = False
+    # Older days keep the plain shop's narrow rows, which are quicker to make.
+    wide_from: date = date.min
     _parts: dict = field(default_factory=dict)
+
+    def events(self, day):
+        return super().events(day) if day >= self.wide_from else Shop.events(self, day)
 
     def publish(self, now):
         super().publish(now)
