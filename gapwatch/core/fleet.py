@@ -1,5 +1,7 @@
 """Running a job for many entries of the config at once, under one deadline."""
 
+import ctypes
+import platform
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
@@ -18,6 +20,10 @@ R = TypeVar("R")
 AT_ONCE = 16
 # Work that takes longer than this stops holding up the queue, and the results that are ready.
 PATIENCE_SECONDS = 10.0
+# Up to so many threads keep too little memory to matter.
+FEW = 4
+# The number of that setting in glibc's malloc.h.
+M_ARENA_MAX = -8
 
 
 def in_waves(
@@ -27,6 +33,8 @@ def in_waves(
 
     The threads are daemons, since a pool would wait at exit for one that hangs.
     """
+    if len(items) > FEW:
+        _share_freed_memory()
     finished: SimpleQueue[tuple[int, R | GapwatchError]] = SimpleQueue()
     waiting = deque(range(len(items)))
     wave: dict[int, R | GapwatchError] = {}
@@ -72,3 +80,9 @@ def _attempt(work: Callable[[T], R], item: T) -> R | GapwatchError:
     except Exception as error:
         # Even a bug that one entry trips must not stop the others.
         return explain(error)
+
+
+def _share_freed_memory() -> None:
+    """By default glibc keeps what a thread has freed for that thread, which adds a third to a fleet's memory."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)

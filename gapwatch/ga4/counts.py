@@ -1,11 +1,10 @@
 """One table's events, counted in 5-minute buckets."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +72,7 @@ class DayCounts:
         newest, subjects, measures = json.loads(header)
         rows = np.frombuffer(cells, "<i4", len(subjects) * BUCKETS).reshape(-1, BUCKETS)
         counts = {_subject(event, platform): row for (event, platform), row in zip(subjects, rows, strict=True)}
-        values = np.frombuffer(cells[rows.nbytes :], "<i8")
+        values = np.frombuffer(cells, "<i8", offset=rows.nbytes)
         measured = dict(zip(measures, np.split(values, len(measures) or 1), strict=False))
         return cls(day, counts, from_micros(newest) if newest else None, measured)
 
@@ -116,12 +115,10 @@ def count_events(
     export: Export, shards: Sequence[Shard], plan: CountPlan, now: datetime, filled: Iterable[datetime] = ()
 ) -> list[DayCounts]:
     """Count each table, in one query. `filled` holds the times of the events that `fill` sent, which are left out."""
-    watched = [f"watched_{number}" for number in range(len(plan.events))]
-    measured = [f"measure_{number}" for number in range(len(plan.measures))]
-    numbers = itemgetter("bucket", "events", *(watched + measured))
-    rows: list[defaultdict[str | None, list[tuple[int, ...]]]] = [defaultdict(list) for _ in shards]
+    width = 3 + len(plan.events) + len(plan.measures)
+    rows: list[dict[str | None, NDArray[np.int64]]] = [{} for _ in shards]
     for row in export.warehouse.query(counts_query(export, shards, plan, now, filled)):
-        rows[row["shard"]][row["platform"]].append((row["newest"] or 0, *numbers(row)))
+        rows[row["shard"]][row["platform"]] = np.fromstring(row["cells"], np.int64, sep=",").reshape(-1, width)
     return [_day_counts(shard, plan, own) for shard, own in zip(shards, rows, strict=True)]
 
 
@@ -129,15 +126,14 @@ def _subject(event: str | None, platform: str | None) -> Subject:
     return Subject.on_platform(platform, event) if platform else Subject(event)
 
 
-def _day_counts(shard: Shard, plan: CountPlan, rows: Mapping[str | None, list[tuple[int, ...]]]) -> DayCounts:
+def _day_counts(shard: Shard, plan: CountPlan, rows: Mapping[str | None, NDArray[np.int64]]) -> DayCounts:
     """`rows` is by platform. Each holds the newest time, the bucket, all events, then what the plan counts."""
     first, events = (reach(shard.day).start - EPOCH) // BUCKET, (None, *plan.events)
     counts = {Subject(event): np.zeros(BUCKETS, np.int32) for event in events}
     measured = {measure.name: np.zeros(BUCKETS, np.int64) for measure in plan.measures}
     newest = strays = 0
     busiest = sorted(filter(None, rows), key=lambda platform: -len(rows[platform]))[:MAX_PLATFORMS]
-    for platform, own in rows.items():
-        table = np.array(own)
+    for platform, table in rows.items():
         is_inside = (first <= table[:, 1]) & (table[:, 1] < first + BUCKETS)
         strays += int(table[~is_inside, 2].sum())
         times, buckets, *columns = table[is_inside].T

@@ -32,6 +32,26 @@ _Changes = dict[str, dict[str, Entry]]
 log = logging.getLogger("gapwatch")
 
 
+class _Unpacking(Mapping[str, Entry]):
+    """Entries that stay packed until they are asked for, as most checks need few. A damaged one is absent."""
+
+    def __init__(self, packed: Mapping[str, Entry]) -> None:
+        self._packed = packed
+
+    def __getitem__(self, key: str) -> Entry:
+        version, content = self._packed[key]
+        try:
+            return version, zlib.decompress(content)
+        except (zlib.error, TypeError):
+            raise KeyError(key) from None
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for key in self._packed if key in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 class Cache:
     """Cached entries, by source and key. Any thread may use it; one that outlives `open_cache` does no harm."""
 
@@ -41,14 +61,9 @@ class Cache:
         self._changes: _Changes = {}
         self.is_damaged = False
 
-    def load(self, source: str) -> dict[str, Entry]:
+    def load(self, source: str) -> Mapping[str, Entry]:
         with self._lock:
-            packed = self._stored(source) | self._changes.get(source, {})
-        entries = {}
-        for key, (version, content) in packed.items():
-            with suppress(zlib.error, TypeError):
-                entries[key] = version, zlib.decompress(content)
-        return entries
+            return _Unpacking(self._stored(source) | self._changes.get(source, {}))
 
     def save(self, source: str, entries: Mapping[str, Entry]) -> None:
         """Add or replace these entries, and keep the source's others."""
