@@ -23,6 +23,7 @@ WITH buckets AS (
 SELECT
   shard,
   platform,
+  SUM(events) AS events,
   STRING_AGG(CONCAT(
     CAST(IFNULL(newest, 0) AS STRING), ',', CAST(bucket AS STRING), ',', CAST(events AS STRING)
 {%- for _ in watched %}, ',', CAST(watched_{{ loop.index0 }} AS STRING){% endfor %}
