@@ -91,7 +91,9 @@ class ValueShift(BrokenData):
     def audit(self, tallies: Tallies, required: Required) -> Iterator[Result]:
         by_value = tallies.by_label(BY_VALUE)
         valued = by_value.total() * (by_value.total() >= FEWEST_PURCHASES)
-        commonest = Counter(dict(Counter({one: n for one, n in by_value.items() if one != OTHER}).most_common(1)))
+        # Sorted, so that a tie does not depend on the order of the answer's rows.
+        named = Counter({value: count for value, count in sorted(by_value.items()) if value != OTHER})
+        commonest = Counter(dict(named.most_common(1)))
         # A shop with one product is right to send one value, but not a placeholder.
         limits = (0.9, 0.9 if all(float(value) <= 1 for value in commonest) else NEVER)
         yield self.result(About("commonest", PURCHASE), commonest, valued, limits, BY_VALUE)
