@@ -190,7 +190,7 @@ def charts(incident: Incident, seen: Observation) -> tuple[Trace, ...]:
     window = Window(incident.started_at - lead_in, end)
     traces = [kind_of(finding).chart(finding, seen, window) for finding in incident.findings]
     drawn = (*filter(None, traces), seen.stream.trace(TOTAL, window))
-    return tuple({(one.subject, one.title): one for one in drawn}.values())
+    return tuple({one.identity: one for one in drawn}.values())
 
 
 def _from_the_last_check(

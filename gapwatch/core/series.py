@@ -47,6 +47,11 @@ class Trace:
     title: str = ""
 
     @property
+    def identity(self) -> tuple[Subject, str]:
+        """What makes two traces the same chart, whenever each was drawn."""
+        return self.subject, self.title
+
+    @property
     def end(self) -> datetime:
         return self.start + timedelta(seconds=self.width_seconds * len(self.observed))
 

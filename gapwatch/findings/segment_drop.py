@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gapwatch.core.breakdown import quarter_of
+from gapwatch.core.breakdown import QUARTER, quarter_of
 from gapwatch.core.series import Trace
-from gapwatch.core.time import Window
+from gapwatch.core.time import Window, floor
 from gapwatch.core.verdict import Severity
 from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.detect.segments.course import SegmentLoss, trace
@@ -61,7 +61,7 @@ class SegmentDrop(MissingEvents):
         if case.settlement or case.ending is not Ending.RECOVERED or not (seen.daily and case.ended_at):
             return case
         days = Window(case.started_at, case.ended_at).days(case.tzinfo)
-        if not (seen.daily.are_final(days) and seen.segments and seen.segment_losses.until):
+        if not seen.daily.are_final(days):
             return case
         lead = case.findings[0]
         counted = self.chart(lead, seen, Window(lead.started_at, lead.ended_at or case.ended_at))
@@ -73,8 +73,10 @@ class SegmentDrop(MissingEvents):
         return replace(case, settlement=Settlement.LOST)
 
     def chart(self, finding: Finding, seen: Observation, window: Window) -> Trace | None:
-        if not (seen.segments and (until := seen.segment_losses.until)):
+        if not seen.segments:
             return None
+        # The look that found it may have been at an earlier step of this check.
+        until = floor(seen.until, QUARTER)
         first, delivered, last = map(quarter_of, (window.start, until - seen.segments.wait, min(window.end, until)))
         return trace(as_loss(finding), seen.segments.people, first, delivered, last)
 

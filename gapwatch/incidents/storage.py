@@ -46,6 +46,8 @@ def closed_since(store: Store, since: datetime) -> list[Incident]:
 
 def save(store: Store, incident: Incident, evidence: Evidence | None = None) -> None:
     """Add or update an incident, open or closed. Evidence, if there is any, becomes its latest."""
+    if evidence and evidence.traces:
+        evidence = _with_earlier_traces(store, incident.id, evidence)
     store.db.execute(
         """INSERT INTO incidents VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
            started_at = excluded.started_at, resolved_at = excluded.resolved_at, document = excluded.document,
@@ -119,6 +121,16 @@ def prune(store: Store, now: datetime) -> None:
         f"DELETE FROM audience WHERE incident_id IN {old}",
     ):
         store.db.execute(statement, (to_micros(now - KEEP_EVIDENCE),))
+
+
+def _with_earlier_traces(store: Store, incident_id: str, evidence: Evidence) -> Evidence:
+    """Some columns are read only hourly or daily, and a check in between must not take their charts away."""
+    try:
+        earlier = latest_evidence(store, incident_id).traces
+    except GapwatchError:
+        return evidence
+    drawn = {trace.identity for trace in evidence.traces}
+    return replace(evidence, traces=(*(one for one in earlier if one.identity not in drawn), *evidence.traces))
 
 
 def _pack(evidence: Evidence | None) -> bytes | None:

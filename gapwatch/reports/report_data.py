@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Trace
-from gapwatch.core.subject import Subject
+from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import MINUTE, floor
 from gapwatch.findings import kinds
 from gapwatch.findings.case import Settlement, Telling
@@ -115,10 +115,10 @@ class ReportData:
 
     @property
     def traces(self) -> list[Trace]:
-        """For each subject, the stream's counts that reach furthest."""
+        """Of each chart, the counts that reach furthest. What broke comes before the total."""
         seen = [one.evidence for one in self.timeline if one.change is not Change.SETTLED]
-        traces: dict[Subject, Trace] = {}
+        traces: dict[tuple[Subject, str], Trace] = {}
         for evidence in (*seen, self.latest):
             for trace in evidence.traces:
-                traces[trace.subject] = max(trace, traces.get(trace.subject, trace), key=lambda one: one.end)
-        return list(traces.values())
+                traces[trace.identity] = max(trace, traces.get(trace.identity, trace), key=lambda one: one.end)
+        return sorted(traces.values(), key=lambda trace: trace.identity == (TOTAL, ""))

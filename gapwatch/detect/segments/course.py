@@ -17,7 +17,7 @@ from gapwatch.core.breakdown import (
 from gapwatch.core.series import Floats, Trace
 from gapwatch.core.subject import Subject
 from gapwatch.detect.buckets import ratio, running
-from gapwatch.detect.deviation import Deviation, Relapse
+from gapwatch.detect.deviation import STRAY_SHARE, Deviation, Relapse
 from gapwatch.detect.segments.localise import NEEDED, Named, dimensions
 from gapwatch.detect.segments.look import Look, backwards
 from gapwatch.detect.segments.people import People
@@ -185,7 +185,12 @@ def _end(loss: SegmentLoss, visits: Floats, due: Floats, rest: Floats) -> int | 
     # Where the counts came nearer to the expectation than to the loss's level.
     balance = running(visits - (1 + level[int(weights.argmax())]) / 2 * due)
     peak = int(balance[: int(weights.argmax()) + 1].argmax())
-    return max(len(balance) - 1 - int(balance[peak:][::-1].argmin()), 1)
+    end = max(len(balance) - 1 - int(balance[peak:][::-1].argmin()), 1)
+    # After a full stop, even a few visits are its return, if chance can explain that there were no more.
+    may_be_back = (visits > 0) & (visits >= due - 2 * np.sqrt(due))
+    while end > 1 and may_be_back[end - 1] and visits[:end].sum() <= STRAY_SHARE * due[:end].sum():
+        end -= 1
+    return end
 
 
 def _relapse(visits: Floats, due: Floats, rest: Floats) -> int | None:

@@ -3,7 +3,7 @@
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted
 from gapwatch.findings.case import Ending, Settlement, Telling
-from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
+from gapwatch.findings.missing_events.facts import has_all_but_stopped, is_evident, is_loss, is_of_one_segment, is_stalled, is_unlikely_late, leading_subjects
 
 MOST_NAMES = 3
 
@@ -90,6 +90,7 @@ def _afterwards(telling: Telling) -> str:
 def _what_is_short(telling: Telling) -> str:
     subjects = leading_subjects(telling.case.current)[:MOST_NAMES]
     names = [telling.name(subject) for subject in subjects]
-    if any(finding.observed for finding in telling.case.current if finding.subject in subjects):
+    named = [finding for finding in telling.case.current if finding.subject in subjects]
+    if not has_all_but_stopped(named):
         return f"fewer {' and '.join(names)} than usual"
-    return f"no {' or '.join(names)}"
+    return f"{'almost no' if any(finding.observed for finding in named) else 'no'} {' or '.join(names)}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.verdict import Verdict
 from gapwatch.detect.baseline import CRITICAL_BELOW
+from gapwatch.detect.deviation import STRAY_SHARE
 from gapwatch.findings.case import Case, Settlement
 from gapwatch.findings.finding import Finding
 
@@ -27,6 +28,16 @@ def is_of_one_segment(case: Case) -> bool:
     """The export falls behind for all segments at once, so such events are not merely late. An app's may be."""
     lead = case.current[0].subject
     return lead.is_in_segment and "app_version" not in dict(lead.where[0])
+
+
+def is_unlikely_late(case: Case) -> bool:
+    """Whether something already speaks against the events being merely late, before any settlement."""
+    return bool(case.confirmed or case.current[0].details.get("is_in_daily_table") or is_of_one_segment(case))
+
+
+def has_all_but_stopped(findings: Sequence[Finding]) -> bool:
+    """Whether only stragglers came, so that "fewer than usual" would understate it."""
+    return all(one.observed <= STRAY_SHARE * one.expected for one in findings)
 
 
 def is_evident(case: Case) -> bool:

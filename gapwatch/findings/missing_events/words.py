@@ -10,7 +10,7 @@ from gapwatch.findings.case import Case, Ending, Settlement, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FollowUp, Words
 from gapwatch.findings.missing_events import client_words, fewer_sales
-from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
+from gapwatch.findings.missing_events.facts import has_all_but_stopped, is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
 from gapwatch.findings.missing_events.where import advice
 
 MOST_SUBJECTS = 3
@@ -165,7 +165,10 @@ def _summary(telling: Telling) -> str:
     if not is_loss(case):
         return f"GA4's export of {subjects} {'was' if is_over else 'has been'} delayed {when}."
     lead = case.findings[0]
-    what = f"Fewer {subjects} than usual" if lead.observed else f"No {telling.name(lead.subject)}"
+    if has_all_but_stopped([lead]):
+        what = f"{'Almost no' if lead.observed else 'No'} {telling.name(lead.subject)}"
+    else:
+        what = f"Fewer {subjects} than usual"
     return f"{what} {'were' if is_over else 'have been'} recorded {when}."
 
 
