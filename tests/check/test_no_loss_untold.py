@@ -343,7 +343,7 @@ def test_the_client_is_told_confirmed_only_on_more_than_a_low_count(watch, gapwa
     report = gapwatch("incidents", "report", incident["id"], "--format", "json", at=NOW + 2 * DAY, code=0).json
     texts = " ".join(report["texts"].values())
     assert incident["settlement"] == "lost"
-    assert ("We have confirmed" in texts, "did not record" in texts) == (is_confirmed, is_confirmed)
+    assert ("final data lacks" in texts, "did not record" in texts) == (is_confirmed, is_confirmed)
     assert ("fewer events than usual" in texts) is not is_confirmed
 
 

@@ -3,7 +3,7 @@
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted
 from gapwatch.findings.case import Ending, Settlement, Telling
-from gapwatch.findings.missing_events.facts import has_all_but_stopped, is_evident, is_loss, is_of_one_segment, is_stalled, is_unlikely_late, leading_subjects
+from gapwatch.findings.missing_events.facts import has_all_but_stopped, is_evident, is_loss, is_stalled, is_unlikely_late, leading_subjects
 
 MOST_NAMES = 3
 
@@ -41,9 +41,8 @@ def line(telling: Telling) -> str:
             f"Google is late in delivering your analytics data from {start}, so dashboards may look low. "
             "We expect it within 1 to 3 days, and are keeping watch."
         )
-    is_final = case.confirmed or case.current[0].details.get("is_in_daily_table") or is_of_one_segment(case)
     where = "Google Analytics has received" if case.confirmed else "your analytics data has shown"
-    doubt = "" if is_final else " They may only be late."
+    doubt = "" if is_unlikely_late(case) else " They may only be late."
     orders = " Orders are still coming in, so the shop is up." if case.orders else ""
     return f"Since {start}, {where} {_what_is_short(telling)}.{doubt}{orders} We are looking into it."
 
@@ -57,8 +56,9 @@ def cause(telling: Telling) -> str:
         return "The level fell and stayed there. We have not established why."
     if not is_loss(case):
         return "Google Analytics had collected the data, but its export to BigQuery was held up."
-    if not (case.confirmed or case.settlement or is_of_one_segment(case)):
-        return f"The {events} are missing from Google Analytics' export. We do not yet know if they are lost or late."
+    if not (case.confirmed or case.settlement):
+        known = "We have not established why" if is_unlikely_late(case) else "We do not yet know if they are lost or late"
+        return f"The {events} are missing from Google Analytics' export. {known}."
     if is_evident(case):
         return f"Google Analytics did not record the {events}. We have not established why."
     return f"Google Analytics recorded fewer {events} than usual. We have not established if there were fewer visitors."
@@ -82,8 +82,8 @@ def _afterwards(telling: Telling) -> str:
         )
     if case.settlement:
         rest = " The rest has now arrived." if case.settlement is Settlement.PARTLY_LOST else ""
-        return f"We have confirmed that Google Analytics missed {amount} {span}, so reports will be low there.{rest}"
-    doubt = "" if case.confirmed or not case.is_ga4 else " We will know in a day or two if they were only late."
+        return f"Google Analytics' final data lacks {amount} {span}, so reports will be low there.{rest}"
+    doubt = "" if is_unlikely_late(case) or not case.is_ga4 else " We will know in a day or two if they were only late."
     return f"Data is arriving normally again. By our estimate, {amount} went missing {span}.{doubt}"
 
 

@@ -96,7 +96,7 @@ def _data_status(case: Case) -> str:
     if case.current[0].details.get("is_in_daily_table"):
         return "Missing from the daily table, so not just late."
     if is_of_one_segment(case):
-        return "Not just late: the other segments' events are arriving."
+        return "Probably lost, not late: the other segments' events are arriving."
     return "Missing from the export and possibly lost: unconfirmed until the daily table settles it."
 
 
@@ -122,6 +122,10 @@ def _loss(telling: Telling) -> str:
         return f"{about} delayed, not lost (an estimate). They should come with the daily table."
     if case.confirmed:
         return f"{about} lost (an estimate)."
+    if case.current[0].details.get("is_in_daily_table"):
+        return f"{about} missing from the daily table (an estimate), so not just late."
+    if is_of_one_segment(case):
+        return f"{about} probably lost, not late (an estimate): the other segments' events arrived."
     return f"{about} possibly lost (an estimate, until the daily table settles it)."
 
 
