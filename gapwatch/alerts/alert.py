@@ -12,6 +12,8 @@ class Alert:
     transition: Transition
     # For an ending: the news that this destination never had, since the incident was over before it could be told.
     missed: Transition | None = None
+    # The commands for lost revenue that somebody has run already.
+    done: frozenset[str] = frozenset()
 
     @property
     def incident(self) -> Incident:

@@ -38,6 +38,7 @@ class _Worded:
             self.incident,
             self.now,
             commands=wording.remedies(self.config, self.incident.name),
+            done=self.alert.done,
             is_settling=self.alert.transition.change is Change.SETTLED,
             is_first_news=self.alert.is_late,
         )

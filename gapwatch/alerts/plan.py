@@ -13,6 +13,8 @@ from gapwatch.alerts.routing import Recipient
 from gapwatch.config.root import Config
 from gapwatch.core.verdict import Severity
 from gapwatch.incidents.incident import COMMENTS, ENDINGS, Change, Notice, Transition
+from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.records import remedies_done
 from gapwatch.state.store import Store
 
 
@@ -45,7 +47,9 @@ def owed(config: Config, store: Store, recipient: Recipient, items: list[OutboxI
     for waiting in transitions.values():
         for alert, item_ids in _alerts(store, recipient, waiting):
             turns[alert.incident.name] += 1
-            rounds[turns[alert.incident.name], alert.is_ending, alert.is_late].append((alert, item_ids))
+            done = remedies_done(alert.incident, incidents.attachments(store, alert.incident.id))
+            turn = turns[alert.incident.name], alert.is_ending, alert.is_late
+            rounds[turn].append((replace(alert, done=done), item_ids))
     groups = [rounds[key] for key in sorted(rounds)]
     notice_groups = [notices] if notices else []
     if recipient.is_pager:

@@ -111,6 +111,8 @@ class Telling:
     # The commands for lost revenue that the property is set up for, and their option for this case's period.
     commands: Collection[str] = ("reconcile", "recover")
     period_option: str = ""
+    # Those of the commands that have been run for the whole case, and need not be again.
+    done: Collection[str] = ()
     # The news is what the daily table has shown of a case that was already closed.
     is_settling: bool = False
     # The reader has not heard of it before, though it may be over.

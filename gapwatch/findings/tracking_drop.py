@@ -121,7 +121,9 @@ class TrackingDrop(FindingKind):
         group, span = _group_of(first), _span(first, telling)
         what = f"the purchases of some orders{f' {phrase(*group)}' if group else ''}"
         is_mended = case.ending is Ending.RECOVERED
-        recover = f"Run {telling.command('reconcile')} to list them, and {telling.command('recover')} to restore them."
+        purposes = {"reconcile": "list", "recover": "restore"}
+        left = [f"{telling.command(name)} to {verb} them" for name, verb in purposes.items() if name not in telling.done]
+        recover = f"Run {', and '.join(left)}." if left else "Nothing: they have been listed and restored."
         if not case.resolved_at:
             outcome, step = "", f"{ADVICE[group[0] if group else None]} {recover}"
             client_headline = f"some purchases have been missing from analytics {span}"

@@ -1,5 +1,6 @@
 """Looking incidents up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
@@ -11,6 +12,7 @@ from gapwatch.core.time import MINUTE, YEARS, Window
 from gapwatch.incidents import storage as incidents
 from gapwatch.incidents.evidence import Evidence, Step
 from gapwatch.incidents.incident import ENDINGS, Incident, Transition
+from gapwatch.incidents.wording import REMEDIES
 from gapwatch.state.store import open_store, read_store
 
 # An outage begins and ends inside a bucket, and the orders of those minutes are lost too.
@@ -34,6 +36,21 @@ class Record:
         return next((evidence.steps for evidence in reversed(seen) if evidence.steps), ())
 
 
+def remedies_done(incident: Incident, attachments: dict[str, dict[str, Any]]) -> frozenset[str]:
+    """Those of `reconcile` and `recover` that have been run since the incident ended, and whose work still stands."""
+    if not incident.ended_at:
+        return frozenset()
+    runs = {name: attachments[name] for name in REMEDIES if name in attachments}
+    runs = {name: run for name, run in runs.items() if datetime.fromisoformat(run["at"]) >= incident.ended_at}
+    if "reconcile" in runs and incident.settlement and not runs["reconcile"]["final"]:
+        # The daily table has come since.
+        del runs["reconcile"]
+    if "recover" in runs and not any(runs["recover"]["by_source"].values()):
+        # It was undone, or had nothing to write.
+        del runs["recover"]
+    return frozenset(runs)
+
+
 def history(config: Config, names: list[str] | None = None) -> list[Incident]:
     """Newest first. A property that has left the config keeps its history."""
     with read_store(config) as store:
@@ -51,6 +68,12 @@ def within(found: list[Incident], start: str | None, end: str | None, now: datet
     # A mistake is refused even where there is no incident.
     period(found[0].tzinfo if found else UTC)
     return [one for one in found if any(span.overlaps(period(one.tzinfo)) for span in one.affected(now))]
+
+
+def attachments_of(config: Config, found: Sequence[Incident]) -> list[dict[str, dict[str, Any]]]:
+    """For each incident, what other commands found out about it."""
+    with read_store(config) as store:
+        return [incidents.attachments(store, incident.id) for incident in found]
 
 
 def record(config: Config, incident_id: str) -> Record:

@@ -14,7 +14,9 @@ from gapwatch.findings.case import Telling
 from gapwatch.incidents import wording
 from gapwatch.incidents.incident import COMMENTS, Change, Incident, Transition
 from gapwatch.incidents.public_json import incident_json, step_json, transition_json
-from gapwatch.incidents.records import Record
+from gapwatch.incidents.records import Record, remedies_done
+from gapwatch.reports import story
+from gapwatch.reports.run import report_data
 
 
 def print_incidents(incidents: Sequence[Incident], now: datetime) -> None:
@@ -28,7 +30,7 @@ def print_incidents(incidents: Sequence[Incident], now: datetime) -> None:
             f"{incident.began.astimezone(incident.tzinfo):%Y-%m-%d %H:%M}",
             incident.duration(now),
             incident.verdict if incident.is_ga4 else "rows",
-            (incident.settlement or incident.ending or "OPEN").replace("_", " "),
+            wording.how_it_ended(incident) or "OPEN",
             incident.owner or "",
         )
         for incident in incidents
@@ -65,17 +67,21 @@ def print_record(config: Config, record: Record, now: datetime) -> None:
     incident = record.incident
     change = Change.SETTLED if incident.settlement else Change.RESOLVED if incident.resolved_at else Change.OPENED
     standing = replace(record.timeline[-1], change=change, incident=incident, findings=(), comment=None)
+    alert = Alert(standing, done=remedies_done(incident, record.attachments))
     message = messages.alerts_message(
-        [Alert(standing)], now, config=config, most_findings=sum(len(one.episodes) for one in incident.findings)
+        [alert], now, config=config, most_findings=sum(len(one.episodes) for one in incident.findings)
     )
     headline, _, rest = str(message).partition("\n")
     say(headline, "bold")
     say(rest)
     say("\nTimeline", "bold")
+    entries = []
     for transition in record.timeline:
         change_told = None if transition.change in COMMENTS else f"{transition.change}: {wording.as_it_was(transition)}"
-        for text in filter(None, (change_told, wording.by_hand(transition))):
-            say(f"{local_time(transition.at, incident.tzinfo)}  {text}")
+        entries += [(transition.at, text) for text in (change_told, wording.by_hand(transition)) if text]
+    entries += story.work_done(report_data(config, record, now))
+    for at, text in sorted(entries, key=lambda entry: entry[0]):
+        say(f"{local_time(at, incident.tzinfo)}  {text}")
     if record.steps:
         say("\nEvidence", "bold")
     for step in record.steps:

@@ -10,7 +10,7 @@ from gapwatch.core.errors import UsageError
 from gapwatch.core.files.reading import detect_encoding
 from gapwatch.ga4.api import EDIT_SCOPE, Analytics
 from gapwatch.incidents import storage as incidents
-from gapwatch.incidents.records import record
+from gapwatch.incidents.records import Record, record
 from gapwatch.incidents.wording import remedies
 from gapwatch.reports import texts
 from gapwatch.reports.annotations import Annotation, add_once
@@ -24,7 +24,10 @@ MAX_TEMPLATE_BYTES = 100 * 2**10
 
 def load_report_data(config: Config, incident_id: str, now: datetime, *, for_client: bool = False) -> ReportData:
     """From the state alone, so it works when the export's tables are long gone."""
-    kept = record(config, incident_id)
+    return report_data(config, record(config, incident_id), now, for_client=for_client)
+
+
+def report_data(config: Config, kept: Record, now: datetime, *, for_client: bool = False) -> ReportData:
     attached = {kind: encode(found) for kind, found in kept.attachments.items()}
     if kept.incident.is_dismissed:
         # Orders go missing on any day, and are not this incident's loss.

@@ -122,12 +122,18 @@ def milestones(report: ReportData) -> list[tuple[datetime, str]]:
         entries.insert(0, (incident.started_at, report.words.beginning))
         if incident.ended_at and incident.ending is Ending.RECOVERED:
             entries.insert(1, (incident.ended_at, "Data began to arrive normally again."))
+    return sorted([*entries, *work_done(report)], key=lambda entry: entry[0])
+
+
+def work_done(report: ReportData) -> list[tuple[datetime, str]]:
+    """The latest runs of `reconcile` and `recover`, for a timeline."""
+    entries = []
     if found := report.reconciled:
         entries.append((found.at, f"Orders were matched with GA4: {found.missing_orders:,} missing."))
     if rebuilt := report.recovered:
         restored = f" Restored {counted(rebuilt.restored_purchases, 'value')}." * bool(rebuilt.restored_purchases)
         entries.append((rebuilt.at, f"Rebuilt {counted(rebuilt.recovered_purchases, 'purchase')}.{restored}"))
-    return sorted(entries, key=lambda entry: entry[0])
+    return entries
 
 
 def _change(transition: Transition, *, for_client: bool) -> str:

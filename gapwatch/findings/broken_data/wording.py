@@ -49,7 +49,7 @@ def of_case(telling: Telling, problems: Sequence[Problem]) -> Words:
     is_accepted = case.ending is Ending.NEW_NORMAL
     during = telling.span(case.started_at, None if is_accepted else case.ended_at)
     has_lost_values = any((one.subject.event, one.field) == ("purchase", "value") for one in case.own)
-    can_restore = has_lost_values and "reconcile" in telling.commands
+    can_restore = has_lost_values and "reconcile" in telling.commands and "recover" not in telling.done
     restore = f" To restore the values from the orders: {telling.command('recover')}" if can_restore else ""
     causes, fixes = (" ".join(_each_once(getattr(one, part) for one in problems)[:2]) for part in ("cause", "fix"))
     for_client = _for_client(problems)

@@ -153,7 +153,8 @@ def _step_afterwards(telling: Telling) -> str:
     if not is_loss(case):
         return "No backfill is needed."
     report = [] if telling.period_option else [f"`gapwatch incidents report {case.id}`"]
-    return ", then ".join([*map(telling.command, telling.commands), *report]) or "Check what changed at that time."
+    left = [telling.command(name) for name in telling.commands if name not in telling.done]
+    return ", then ".join([*left, *report]) or "Check what changed at that time."
 
 
 def _summary(telling: Telling) -> str:
