@@ -111,13 +111,13 @@ def export(
                 written.append(incident_export.write_incident_days(config, entry, found, now))
             except GapwatchError as error:
                 log.error("%s: %s", entry.name, error)
-    rows = (incident_export.incident_row(incident, now) for incident in found)
+    rows = incident_export.team_rows(config, found, now)
     if output_format is ExportFormat.JSON:
         output.print_json({"incidents": list(rows), "written_to": written})
     elif write:
         for table in written:
             output.say(f"Wrote {table}.")
     else:
-        output.print_csv(incident_export.HEADER, (list(row.values()) for row in rows))
+        output.print_csv(incident_export.HEADER, map(incident_export.cells, rows))
     if len(written) < len(entries):
         raise typer.Exit(output.EXIT_INCOMPLETE)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gapwatch.config.root import Config
 from gapwatch.findings import kinds
-from gapwatch.findings.case import Case, Telling
+from gapwatch.findings.case import Case, Ending, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.incidents.incident import ENDINGS, Change, Transition
 
@@ -48,6 +48,12 @@ def as_it_was(transition: Transition, *, for_client: bool = False) -> str:
     return story(
         transition, Telling(transition.incident, transition.at, is_settling=is_settling, for_client=for_client)
     )
+
+
+def how_it_ended(case: Case) -> str | None:
+    """In a word or two, for a list. None while it is open. "Recovered" would read as if `recover` had run."""
+    ending = case.settlement or case.ending
+    return "ended" if ending is Ending.RECOVERED else ending and ending.replace("_", " ")
 
 
 def by_hand(transition: Transition) -> str | None:

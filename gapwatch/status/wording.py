@@ -8,6 +8,7 @@ from gapwatch.core.time import DAY, HOUR
 from gapwatch.findings import kinds
 from gapwatch.findings.case import Telling
 from gapwatch.incidents.incident import Incident
+from gapwatch.incidents.wording import how_it_ended
 from gapwatch.status.review import Rank, Review, Standing
 
 
@@ -28,8 +29,7 @@ def tally(review: Review) -> str:
 
 def state(incident: Incident) -> str:
     """Its severity if it is open, and otherwise how it ended."""
-    ending = incident.settlement or incident.ending
-    return ending.replace("_", " ") if incident.resolved_at and ending else incident.severity.upper()
+    return how_it_ended(incident) or incident.severity.upper()
 
 
 def trouble(incident: Incident, now: datetime) -> str:

@@ -30,13 +30,13 @@ def test_list_puts_open_incidents_first_and_filters(gapwatch):
 
     assert (listed(), listed("acme"), listed("--open")) == (["id-beta", "id-acme"], ["id-acme"], ["id-beta"])
     row = gapwatch("incidents", "list", at=END, code=0).out.splitlines()[-1]
-    assert " ".join(row.split()) == "id-acme acme 2026-09-15 14:00 3 h 30 min collection recovered"
+    assert " ".join(row.split()) == "id-acme acme 2026-09-15 14:00 3 h 30 min collection ended"
 
 
 def test_a_long_history_is_cut_unless_all_is_asked_for(agency, gapwatch):
     agency.run(*(resolved(replace(incident(), id=f"old{number}")) for number in range(60)))
     assert "And 11 older ones" in gapwatch("incidents", "list", code=0).out
-    assert gapwatch("incidents", "list", "--all", code=0).out.count("recovered") == 61
+    assert gapwatch("incidents", "list", "--all", code=0).out.count("ended") == 61
 
 
 def test_a_property_that_left_the_config_keeps_its_history(agency, gapwatch):
