@@ -7,6 +7,7 @@ from math import isnan
 
 import numpy as np
 
+from gapwatch.core.text import length
 from gapwatch.core.time import DAY, HOUR, Window, midnight
 from gapwatch.status.review import Review, Standing
 
@@ -22,8 +23,8 @@ class Chart:
     columns: int
     observed: str
     expected: str
-    top: float
-    # Such as "an hour".
+    # The most that was observed in one column, and that column's width, such as "an hour".
+    peak: float
     per: str
     # Each incident's left edge and width.
     spans: list[tuple[float, float]]
@@ -49,8 +50,8 @@ def chart_of(standing: Standing, review: Review) -> Chart | None:
         len(observed),
         "".join(f"M{start} {HEIGHT}{_steps(run)}V{HEIGHT}z" for start, run in _runs(observed)),
         "".join(f"M{start} {run[0]}{_steps(run)}" for start, run in _runs(expected)),
-        top,
-        {HOUR: "an hour", DAY: "a day"}.get(totals.width, ""),
+        float(np.nanmax(means[0], initial=0)) * (width / totals.width),
+        {HOUR: "an hour", DAY: "a day"}.get(width, f"in {length(width)}"),
         # One that has only just begun still gets a sliver.
         [(min(left, 99.5), round(max(right - left, 0.5), 2)) for left, right in edges],
         [(left, f"{day.day} {day:%b}") for left, day in ticks if left < 90],

@@ -17,12 +17,12 @@ def period(review: Review) -> str:
 
 
 def tally(review: Review) -> str:
-    """Such as "2 with an open incident, 1 unknown, 37 healthy"."""
+    """Such as "2 with an open incident, 1 unknown, 37 healthy throughout"."""
     groups = {
         "with an open incident": review.count(Rank.CRITICAL, Rank.WARNING),
         "unknown": review.count(Rank.UNKNOWN),
         "had an incident": review.count(Rank.HAD_INCIDENT),
-        "healthy": review.count(Rank.QUIET),
+        "healthy throughout": review.count(Rank.QUIET),
     }
     return ", ".join(f"{count:,} {words}" for words, count in groups.items() if count)
 

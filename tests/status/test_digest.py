@@ -25,7 +25,9 @@ def test_each_destination_gets_what_is_its_own(fleet, gapwatch, slack, chat, pag
     assert HOOK_SECRET not in ran.err and KEY not in ran.out
     assert (pager.requests, chat.said_in("sms"), slack.posts_in("alerts-only")) == ([], [], [])
     (team,) = slack.posts_in("agency")
-    assert team.headline == "🔴 The last 7 days: 1 with an open incident, 1 unknown, 1 had an incident, 1 healthy"
+    assert team.headline == (
+        "🔴 The last 7 days: 1 with an open incident, 1 unknown, 1 had an incident, 1 healthy throughout"
+    )
     assert f"({found}, owner: on-call)" in team.text and "*Healthy:* well." in team.text
     assert listener.requests[0].json["status"]["properties"] == ran.json["properties"]
 

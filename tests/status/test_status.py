@@ -50,7 +50,7 @@ def test_a_fleet_worst_first_from_the_state_and_the_cache_alone(fleet, status, g
     # Half of the last part but one was lost.
     assert sparks["mended"][-2] in "▃▄" and set(sparks["well"][-4:]) <= set("▅▆▇")
     assert lines[7] == "  Silenced until 12:00 EDT: A move."
-    assert lines[9] == "1 with an open incident, 1 unknown, 1 had an incident, 1 healthy."
+    assert lines[9] == "1 with an open incident, 1 unknown, 1 had an incident, 1 healthy throughout."
     assert {path: path.read_bytes() for path in stored} == stored
 
     # Only the picture is in the cache.
