@@ -142,9 +142,10 @@ def _cards(report: ReportData) -> list[tuple[str, str, str]]:
 
 
 def _figures(finding: Finding, report: ReportData) -> str:
-    sentence = kinds.figures(
-        Telling(report.incident, report.incident.started_at, for_client=report.for_client), finding
-    )
+    incident = report.incident
+    is_dated = len(Window(incident.started_at, incident.ended_at or report.at).days(report.zone)) > 1
+    telling = Telling(incident, incident.started_at, is_dated=is_dated, for_client=report.for_client)
+    sentence = kinds.figures(telling, finding)
     return f"At the time: {sentence}" if finding.day and finding.ended_at else sentence
 
 
@@ -166,7 +167,12 @@ def _traces(report: ReportData) -> list[tuple[str, Trace]]:
 
 
 def _gaps(report: ReportData, trace: Trace) -> list[Window]:
-    """The subject's own drops or, for the total, any."""
+    """The spans of the findings that a chart shows. The total shares in any that loses events."""
     drops = [finding for finding in report.incident.findings if not (finding.day or report.incident.is_dismissed)]
-    own = [finding for finding in drops if finding.subject == trace.subject] or drops[:1]
+    own = [finding for finding in drops if finding.subject == trace.subject]
+    if report.words.fate:
+        own = own or drops[:1]
+    elif not trace.title and any(one.title and one.subject == trace.subject for one in report.traces):
+        # The fault has a chart of its own, and does not show in the count of events.
+        own = []
     return [Window(drop.started_at, drop.ended_at or trace.end) for drop in own]

@@ -70,7 +70,7 @@ Draw = Callable[["Axes", Size], None]
 
 
 def trace_svg(trace: Trace, zone: tzinfo, title: str, marked: Sequence[Window] = ()) -> Markup:
-    """A page's chart of observed against expected counts. Each marked span gets a flag, and its gap is shaded.
+    """A page's chart of observed against expected counts. Each marked span gets a flag, and any gap in it is shaded.
 
     `title` says what is counted, such as "purchase events".
     """
@@ -161,13 +161,16 @@ def _draw_trace(axes: "Axes", size: Size, whole: Trace, zone: tzinfo, title: str
     spans = [_days((span.start, span.end)) for span in marked]
     if spans := [(max(start, days[0]), end) for start, end in spans if end >= days[0] and start <= days[-1]]:
         inside = np.any([(days[1:] > start) & (days[:-1] < end) for start, end in spans], axis=0)
-        top = np.fmax(expected, observed)
-        legend["Gap"] = axes.fill_between(
-            steps, observed, top, where=list(np.repeat(inside, 2)), color=(VERMILION, 0.3), lw=0
-        )
         across = axes.get_xaxis_transform()
         bands = [(start, end - start) for start, end in spans]
-        axes.broken_barh(bands, (0, 1), transform=across, color=(VERMILION, 0.07), lw=0)
+        band = axes.broken_barh(bands, (0, 1), transform=across, color=(VERMILION, 0.07), lw=0)
+        where = np.repeat(inside, 2)
+        # A chart of what is wrong, or of a surge, runs above what is expected and has no gap.
+        if np.nansum((expected - observed)[where]) > 0:
+            top = np.fmax(expected, observed)
+            legend["Gap"] = axes.fill_between(steps, observed, top, where=list(where), color=(VERMILION, 0.3), lw=0)
+        else:
+            legend["Incident"] = band
         starts = [start for start, _ in spans]
         axes.vlines(starts, 0, 1, transform=across, color=VERMILION, lw=0.7)
         axes.plot(starts, [0.98] * len(starts), "v", transform=across, color=VERMILION, ms=6, clip_on=False)

@@ -11,6 +11,7 @@ from gapwatch.findings.kind import FollowUp, Words
 from gapwatch.findings.standing import Problem
 
 MOST_SAID = 3
+MOST, NEARLY_ALL = 0.6, 0.9
 
 
 def place(finding: Finding) -> str:
@@ -52,7 +53,7 @@ def of_case(telling: Telling, problems: Sequence[Problem]) -> Words:
     can_restore = has_lost_values and "reconcile" in telling.commands and "recover" not in telling.done
     restore = f" To restore the values from the orders: {telling.command('recover')}" if can_restore else ""
     causes, fixes = (" ".join(_each_once(getattr(one, part) for one in problems)[:2]) for part in ("cause", "fix"))
-    for_client = _for_client(problems)
+    for_client = _for_client(case.current, problems)
 
     if not case.resolved_at:
         outcome, step = "", f"{causes} {fixes}{restore}"
@@ -93,12 +94,19 @@ def of_case(telling: Telling, problems: Sequence[Problem]) -> Words:
     )
 
 
-def _for_client(problems: Sequence[Problem]) -> str:
-    """Such as "some purchases reached Google Analytics without their value and currency"."""
+def _for_client(findings: Sequence[Finding], problems: Sequence[Problem]) -> str:
+    """Such as "most purchases reached Google Analytics without their value and currency"."""
     parts: dict[str, list[str]] = {}
-    for problem in problems:
-        parts.setdefault(problem.for_client, []).append(problem.lacking)
+    for finding, problem in zip(findings, problems, strict=True):
+        # Only the cases that were counted can be said to be all or most.
+        start = problem.for_client.replace(f"some {problem.cases} ", f"{_how_many(finding)} {problem.cases} ")
+        parts.setdefault(start, []).append(problem.lacking)
     return joined([f"{start} {joined(_each_once(ends))}".strip() for start, ends in parts.items()][:MOST_SAID])
+
+
+def _how_many(finding: Finding) -> str:
+    share = finding.observed / max(finding.details["cases"], 1)
+    return "all" if share >= 1 else "nearly all" if share >= NEARLY_ALL else "most" if share >= MOST else "some"
 
 
 def _each_once(texts: Iterable[str]) -> list[str]:
