@@ -29,9 +29,10 @@ def examples(result: Result) -> str:
 
 
 def period(audit: Audit) -> str:
-    """Such as "1,204 events, 13 to 19 Jan 2021"."""
+    """Such as "1,204 events, 13 Jan to 19 Jan 2021"."""
     first, last = audit.first_day, audit.last_day
-    start = f"{first.day} {first:%b} to " * (first != last)
+    year = f" {first.year}" * (first.year != last.year)
+    start = f"{first.day} {first:%b}{year} to " * (first != last)
     return f"{counted(audit.events, 'event')}, {start}{last.day} {last:%b %Y}"
 
 

@@ -26,6 +26,8 @@ REFERRED_TEST = ShareTest(times(1.6, 0.002), (times(4, 0.02), times(10, 0.2)), n
 # Visits have only moved to direct if it has risen and the rest has fallen, unless next to nothing is left.
 RISEN_ABOVE, FALLEN_BELOW, NOTHING_LEFT = 1.25, 0.75, 0.2
 
+# `traffic_source` is the user's first source ever, so it cannot stand in.
+NEEDS = "collected_traffic_source.manual_source, or source parameter, for any web visitor"
 NO_SOURCE = Tally("no_source", Rows.VISITORS, "NOT has_source")
 FALSE_REFERRERS = Tally("false_referrers", Rows.VISITORS, "false_referrer IS NOT NULL", "false_referrer")
 
@@ -82,7 +84,7 @@ class AttributionLost(BrokenData):
                 title="referrals from a payment page or the site itself",
                 cases=cases,
                 state="were credited to a payment page or to the site itself",
-                needs="web visitors with a traffic source",
+                needs=NEEDS,
                 effect="These referrals take the credit for sales from the campaigns that brought the buyers.",
                 cause="Most likely a payment page or a domain of the site is new, or has lost its linking.",
                 fix="In the data stream's tag settings, list the unwanted referrals, and configure your domains.",
@@ -92,7 +94,7 @@ class AttributionLost(BrokenData):
             title="visits with no source",
             cases=cases,
             state="had no source, and count as direct",
-            needs="web visitors with a traffic source",
+            needs=NEEDS,
             effect="Campaigns get too little credit, and Direct too much.",
             cause="Most likely a redirect drops the query string, or the tag now fires only after the landing page.",
             fix="Open a link with utm_source, and see if the first hit's page address still has it.",

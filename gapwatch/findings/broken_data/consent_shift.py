@@ -71,7 +71,7 @@ class ConsentShift(BrokenData):
             title=f"events with no {lacking}",
             cases={"web": "web events", "apps": "app events"}.get(about.test, "events"),
             state="had analytics consent denied" if about.test == "denied" else f"had no {lacking}",
-            needs="record of consent" if about.test == "denied" else "user_pseudo_id column",
+            needs="consent in privacy_info.analytics_storage" if about.test == "denied" else "user_pseudo_id column",
             effect="GA4's reports leave such events out or model them, so users, sessions and sales look low.",
             cause="Most likely the consent banner no longer passes the visitor's answer to the tag.",
             fix="Accept the banner in a private window, and see in Tag Assistant if analytics_storage is granted.",

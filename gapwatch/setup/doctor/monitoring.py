@@ -72,7 +72,8 @@ def _history(history: History, stream: Stream, now: datetime) -> ProbeResult:
         needed = f"Judging volume needs {ENOUGH_HISTORY.days}; until then only a stop raises an alert."
         return ProbeResult("history", Status.WARN, f"{found}. {needed}")
     if history.newest and now - history.newest > 3 * DAY:
-        return ProbeResult("history", Status.WARN, f"{found}, but nothing for {length(now - history.newest)}.")
+        last = history.newest.astimezone(history.zone.info)
+        return ProbeResult("history", Status.WARN, f"{found} read, but the newest data is from {last.day} {last:%b %Y}.")
     return ProbeResult("history", Status.OK, f"{found} read.")
 
 
