@@ -12,8 +12,8 @@ from gapwatch.alerts.outbox import OutboxItem
 from gapwatch.alerts.routing import Recipient
 from gapwatch.config.root import Config
 from gapwatch.core.verdict import Severity
-from gapwatch.incidents.incident import COMMENTS, ENDINGS, Change, Notice, Transition
 from gapwatch.incidents import storage as incidents
+from gapwatch.incidents.incident import COMMENTS, ENDINGS, Change, Notice, Transition
 from gapwatch.incidents.records import remedies_done
 from gapwatch.state.store import Store
 

@@ -122,7 +122,9 @@ class TrackingDrop(FindingKind):
         what = f"the purchases of some orders{f' {phrase(*group)}' if group else ''}"
         is_mended = case.ending is Ending.RECOVERED
         purposes = {"reconcile": "list", "recover": "restore"}
-        left = [f"{telling.command(name)} to {verb} them" for name, verb in purposes.items() if name not in telling.done]
+        left = [
+            f"{telling.command(name)} to {verb} them" for name, verb in purposes.items() if name not in telling.done
+        ]
         recover = f"Run {', and '.join(left)}." if left else "Nothing: they have been listed and restored."
         if not case.resolved_at:
             outcome, step = "", f"{ADVICE[group[0] if group else None]} {recover}"

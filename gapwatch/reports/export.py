@@ -5,14 +5,14 @@ from datetime import datetime, tzinfo
 
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
+from gapwatch.core.text import revenue_text
 from gapwatch.core.time import MINUTE, Window, parse_zone
 from gapwatch.findings import kinds
 from gapwatch.findings.case import Telling
 from gapwatch.ga4.connect import open_export
 from gapwatch.ga4.output_dataset import reporting_dataset
-from gapwatch.incidents.incident import Incident
-from gapwatch.core.text import revenue_text
 from gapwatch.incidents.evidence import Evidence
+from gapwatch.incidents.incident import Incident
 from gapwatch.incidents.records import Record, attachments_of
 from gapwatch.reports.run import report_data
 from gapwatch.warehouse.protocol import Row

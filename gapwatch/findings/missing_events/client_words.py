@@ -3,7 +3,14 @@
 from gapwatch.core.subject import TOTAL
 from gapwatch.core.text import counted
 from gapwatch.findings.case import Ending, Settlement, Telling
-from gapwatch.findings.missing_events.facts import has_all_but_stopped, is_evident, is_loss, is_stalled, is_unlikely_late, leading_subjects
+from gapwatch.findings.missing_events.facts import (
+    has_all_but_stopped,
+    is_evident,
+    is_loss,
+    is_stalled,
+    is_unlikely_late,
+    leading_subjects,
+)
 
 MOST_NAMES = 3
 
@@ -57,7 +64,9 @@ def cause(telling: Telling) -> str:
     if not is_loss(case):
         return "Google Analytics had collected the data, but its export to BigQuery was held up."
     if not (case.confirmed or case.settlement):
-        known = "We have not established why" if is_unlikely_late(case) else "We do not yet know if they are lost or late"
+        known = (
+            "We have not established why" if is_unlikely_late(case) else "We do not yet know if they are lost or late"
+        )
         return f"The {events} are missing from Google Analytics' export. {known}."
     if is_evident(case):
         return f"Google Analytics did not record the {events}. We have not established why."

@@ -10,7 +10,14 @@ from gapwatch.findings.case import Case, Ending, Settlement, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FollowUp, Words
 from gapwatch.findings.missing_events import client_words, fewer_sales
-from gapwatch.findings.missing_events.facts import has_all_but_stopped, is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
+from gapwatch.findings.missing_events.facts import (
+    has_all_but_stopped,
+    is_evident,
+    is_loss,
+    is_of_one_segment,
+    is_stalled,
+    leading_subjects,
+)
 from gapwatch.findings.missing_events.where import advice
 
 MOST_SUBJECTS = 3

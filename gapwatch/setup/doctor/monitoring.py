@@ -73,7 +73,9 @@ def _history(history: History, stream: Stream, now: datetime) -> ProbeResult:
         return ProbeResult("history", Status.WARN, f"{found}. {needed}")
     if history.newest and now - history.newest > 3 * DAY:
         last = history.newest.astimezone(history.zone.info)
-        return ProbeResult("history", Status.WARN, f"{found} read, but the newest data is from {last.day} {last:%b %Y}.")
+        return ProbeResult(
+            "history", Status.WARN, f"{found} read, but the newest data is from {last.day} {last:%b %Y}."
+        )
     return ProbeResult("history", Status.OK, f"{found} read.")
 
 
