@@ -166,3 +166,10 @@ def test_a_fleet_gets_a_page_each_and_hostile_text_stays_text(gapwatch, configur
     acme, bakery = ((tmp_path / f"audit-{name}.html").read_text() for name in ("acme", "bakery"))
     assert "&lt;b&gt;x" in acme and "<b>" not in acme and "jane" not in acme
     assert "Acme" not in bakery and "None of the checks" in bakery
+
+
+def test_a_missing_column_is_named_and_a_period_has_both_its_years(gapwatch, tmp_path):
+    rows = [event(f"{day}T12:00Z", traffic_source={"source": "google"}) for day in ("2025-12-31", "2026-01-01")]
+    said = " ".join(gapwatch("audit", "--path", write_days(tmp_path / "export", rows)).out.split())
+    assert "31 Dec 2025 to 1 Jan 2026" in said
+    assert "Visits with no source: no collected_traffic_source.manual_source" in said

@@ -1,5 +1,7 @@
 """`status --html`, in a real browser."""
 
+import re
+
 from tests.fakes.browser import chromium
 from tests.fakes.shop import NOW
 
@@ -20,6 +22,8 @@ def test_the_page_sorts_and_filters_and_fits_a_phone_and_paper(fleet, gapwatch, 
         assert names() == ["down", HOSTILE, "mended", "well"]
         assert tab.evaluate("[document.documentElement.scrollWidth, window.ran]") == [320, None]
         assert [tab.locator(part).count() for part in ("svg", "rect", ".incident", "img")] == [3, 2, 2, 0]
+        healthy = tab.locator(".cards > div", has_text="Healthy now").locator("dd").first.inner_text()
+        assert int(healthy) == tab.locator(".outcome.ok").count() == 2
         tab.select_option("[name=sort]", "size")
         assert names() == ["well", "down", "mended", HOSTILE]
         tab.select_option("[name=show]", label="Had an incident")
@@ -30,3 +34,7 @@ def test_the_page_sorts_and_filters_and_fits_a_phone_and_paper(fleet, gapwatch, 
         tab.emulate_media(media="print")
         assert tab.locator("form").is_hidden() and tab.locator("svg:visible").count() == 1
         assert (requests, complaints) == ([address], [])
+
+    # A long period is drawn by the day, and the shops have about 6,000 events in one.
+    gapwatch("status", "well", "--days", "31", "--html", "month.html", at=NOW, code=0)
+    assert re.search(r"Up to [67],\d{3} events a day", (tmp_path / "month.html").read_text())

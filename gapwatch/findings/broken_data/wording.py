@@ -105,7 +105,7 @@ def _for_client(findings: Sequence[Finding], problems: Sequence[Problem]) -> str
 
 
 def _how_many(finding: Finding) -> str:
-    share = finding.observed / max(finding.details["cases"], 1)
+    share = finding.observed / cases if (cases := finding.details.get("cases")) else 0
     return "all" if share >= 1 else "nearly all" if share >= NEARLY_ALL else "most" if share >= MOST else "some"
 
 

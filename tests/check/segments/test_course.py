@@ -2,7 +2,11 @@
 
 from datetime import datetime
 
+import numpy as np
+
 from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.detect.segments import course
+from gapwatch.detect.segments.course import SegmentLoss
 from tests.fakes.shop import NOW, outage
 
 START = NOW.replace(second=0) + 20 * MINUTE
@@ -30,6 +34,24 @@ def test_a_browser_that_stays_dead_stays_open_until_it_is_back(shop_with, slack)
     assert (result["verdict"], result["findings"][0]["where"]) == ("collection", [SAFARI])
     assert shop.check(START + 9 * DAY + 6 * HOUR)["verdict"] == "healthy"
     assert "recovered at 11:" in slack.posts[-1].headline
+
+
+def test_the_report_charts_a_segment_that_was_found_between_two_checks(shop_with, gapwatch, slack):
+    shop = shop_with(outage(START, where=SAFARI), days=4, traffic={"events_per_day": 8_000})
+    shop.check()
+    # The looks are on the half hour, so none is at this check's last step.
+    incident = shop.check(at := START + 3 * HOUR)["incident"]
+    written = gapwatch("incidents", "report", incident, "--format", "markdown", at=at, code=0).out
+    assert written.index("events from Safari per") < written.index("All events per")
+
+
+def test_a_dead_segment_ends_with_its_first_few_visits():
+    loss = SegmentLoss(started_at=START, expected=0, observed=0, details={"caution": 0.7})
+    visits, rest = np.array([0.0] * 28 + [1, 2, 6, 2, 5, 5, 11, 10]), np.full(36, 11.0)
+    assert course._end(loss, visits, 0.43 * rest, rest) == 28
+    # On a large site, so few are stragglers.
+    visits[30:] *= 100
+    assert course._end(loss, visits, 43 * rest, 100 * rest) == 30
 
 
 def test_an_accepted_loss_is_quiet_and_hides_no_other(shop_with, gapwatch, slack):

@@ -110,3 +110,9 @@ def test_the_share_of_orders_with_a_client_id_and_consent(doctor, tmp_path):
     assert doctor(SHOP | {"orders": {"csv": "orders.csv"}})["orders"] == (
         f"ok: Of {len(sales)} recent orders, {share:.0%} carry a client ID and 100% a consent record."
     )
+
+
+def test_an_export_that_ended_long_ago_is_dated(doctor, tmp_path):
+    make_shop(tmp_path / "old", NOW - 400 * DAY, days=9, traffic={"events_per_day": 500}).publish(NOW - 400 * DAY)
+    found = doctor({"name": "old", "path": "old", "timezone": "America/New_York"})
+    assert found["history"].endswith("days read, but the newest data is from 11 Aug 2025.")
