@@ -68,7 +68,8 @@ def test_the_real_time_page(gapwatch, configure, visit, tmp_path):
 
     tab = visit("today.html")
     assert tab.locator("h1").inner_text() == HOSTILE
-    assert [card(tab, label) for label in ("Users", "Sessions", "Page views", "Peak users")] == ["3", "3", "84", "3"]
+    assert [card(tab, label) for label in ("Users", "Sessions", "Page views")] == ["3", "3", "84"]
+    assert "Peak users: 3, at " in tab.inner_text("body")
     assert tab.locator("tbody tr").first.locator("td").all_inner_texts() == [HOSTILE, "3", "3", "42", "0"]
     labels = tab.locator("svg.wide text").all_text_contents()
     assert max(int(label) for label in labels if label.isdecimal()) == 3
