@@ -8,6 +8,7 @@ from gapwatch.core.time import DAY, HOUR
 from gapwatch.findings import kinds
 from gapwatch.findings.case import Telling
 from gapwatch.incidents.incident import Incident
+from gapwatch.incidents.wording import how_it_ended
 from gapwatch.status.review import Rank, Review, Standing
 
 
@@ -16,20 +17,19 @@ def period(review: Review) -> str:
 
 
 def tally(review: Review) -> str:
-    """Such as "2 with an open incident, 1 unknown, 37 healthy"."""
+    """Such as "2 with an open incident, 1 unknown, 37 healthy throughout"."""
     groups = {
         "with an open incident": review.count(Rank.CRITICAL, Rank.WARNING),
         "unknown": review.count(Rank.UNKNOWN),
         "had an incident": review.count(Rank.HAD_INCIDENT),
-        "healthy": review.count(Rank.QUIET),
+        "healthy throughout": review.count(Rank.QUIET),
     }
     return ", ".join(f"{count:,} {words}" for words, count in groups.items() if count)
 
 
 def state(incident: Incident) -> str:
     """Its severity if it is open, and otherwise how it ended."""
-    ending = incident.settlement or incident.ending
-    return ending.replace("_", " ") if incident.resolved_at and ending else incident.severity.upper()
+    return how_it_ended(incident) or incident.severity.upper()
 
 
 def trouble(incident: Incident, now: datetime) -> str:

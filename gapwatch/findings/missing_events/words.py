@@ -10,7 +10,14 @@ from gapwatch.findings.case import Case, Ending, Settlement, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import FollowUp, Words
 from gapwatch.findings.missing_events import client_words, fewer_sales
-from gapwatch.findings.missing_events.facts import is_evident, is_loss, is_of_one_segment, is_stalled, leading_subjects
+from gapwatch.findings.missing_events.facts import (
+    has_all_but_stopped,
+    is_evident,
+    is_loss,
+    is_of_one_segment,
+    is_stalled,
+    leading_subjects,
+)
 from gapwatch.findings.missing_events.where import advice
 
 MOST_SUBJECTS = 3
@@ -96,7 +103,7 @@ def _data_status(case: Case) -> str:
     if case.current[0].details.get("is_in_daily_table"):
         return "Missing from the daily table, so not just late."
     if is_of_one_segment(case):
-        return "Not just late: the other segments' events are arriving."
+        return "Probably lost, not late: the other segments' events are arriving."
     return "Missing from the export and possibly lost: unconfirmed until the daily table settles it."
 
 
@@ -122,6 +129,10 @@ def _loss(telling: Telling) -> str:
         return f"{about} delayed, not lost (an estimate). They should come with the daily table."
     if case.confirmed:
         return f"{about} lost (an estimate)."
+    if case.current[0].details.get("is_in_daily_table"):
+        return f"{about} missing from the daily table (an estimate), so not just late."
+    if is_of_one_segment(case):
+        return f"{about} probably lost, not late (an estimate): the other segments' events arrived."
     return f"{about} possibly lost (an estimate, until the daily table settles it)."
 
 
@@ -149,7 +160,8 @@ def _step_afterwards(telling: Telling) -> str:
     if not is_loss(case):
         return "No backfill is needed."
     report = [] if telling.period_option else [f"`gapwatch incidents report {case.id}`"]
-    return ", then ".join([*map(telling.command, telling.commands), *report]) or "Check what changed at that time."
+    left = [telling.command(name) for name in telling.commands if name not in telling.done]
+    return ", then ".join([*left, *report]) or "Check what changed at that time."
 
 
 def _summary(telling: Telling) -> str:
@@ -165,7 +177,10 @@ def _summary(telling: Telling) -> str:
     if not is_loss(case):
         return f"GA4's export of {subjects} {'was' if is_over else 'has been'} delayed {when}."
     lead = case.findings[0]
-    what = f"Fewer {subjects} than usual" if lead.observed else f"No {telling.name(lead.subject)}"
+    if has_all_but_stopped([lead]):
+        what = f"{'Almost no' if lead.observed else 'No'} {telling.name(lead.subject)}"
+    else:
+        what = f"Fewer {subjects} than usual"
     return f"{what} {'were' if is_over else 'have been'} recorded {when}."
 
 
