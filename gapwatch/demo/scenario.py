@@ -75,7 +75,7 @@ def set_up_scenario(folder: Path, now: datetime) -> Scenario:
     outage = Window(_moment(today, 6, "14:00"), _moment(today, 6, "17:30"))
     blocked = Fault(Window(now - 99 * DAY, now), event="purchase", kept=TRACKED_SHARE)
     safari = Fault(Window(_moment(today, 3, "13:00"), _moment(today, 3, "15:30")), where={"browser": "Safari"})
-    shop = Shop(folder / "export", Traffic(ZONE, 30_000), today - 34 * DAY, [blocked, Fault(outage), safari])
+    shop = Shop(folder / "export", Traffic(ZONE, 30_000), today - 22 * DAY, [blocked, Fault(outage), safari])
     no_values = Window(_moment(today, 2, "10:00"), _moment(today, 2, "10:55"))
     shop.damage.append(Damage(no_values, "event_name = 'purchase'", NO_VALUE))
     try:

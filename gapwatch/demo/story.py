@@ -75,9 +75,9 @@ class Story:
         self._afterwards()
 
     def _healthy(self) -> None:
-        _scene("A healthy hour", "Cron runs `gapwatch check` every 5 minutes, and Slack hears nothing.")
-        for minutes in range(0, 60, 5):
-            self._check(self.stage.at(6, "13:05") + minutes * MINUTE, is_shown=minutes == 55)
+        _scene("All is well", "Cron runs `gapwatch check` every 5 minutes, and Slack hears nothing.")
+        for minutes in range(0, 15, 5):
+            self._check(self.stage.at(6, "13:50") + minutes * MINUTE, is_shown=minutes == 10)
 
     def _collection(self) -> str:
         _scene("Collection fails", "At 14:00 the tagging server stops passing hits to GA4. It is fixed at 17:30.")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.server import Reply
-from tests.fakes.shop import NOW, make_shop, outage
+from tests.fakes.shop import COUNTS_ONLY, NOW, make_shop, outage
 from tests.fakes.slack import HOOK_SECRET, TOKEN
 from tests.fakes.status_feed import FakeStatusFeed
 from tests.fakes.storage import BUCKET, FakeStorage
@@ -16,7 +16,7 @@ from tests.fakes.storage import BUCKET, FakeStorage
 HOUR = timedelta(hours=1)
 BROKE = NOW.replace(second=0) - HOUR
 FIXED = BROKE + 2 * HOUR
-ACME = {"name": "acme", "path": "export", "timezone": "America/New_York"}
+ACME = {"name": "acme", "path": "export", "timezone": "America/New_York"} | COUNTS_ONLY
 SMALL = {"events_per_day": 8000}
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.fakes.analytics import FakeAnalytics
 from tests.fakes.bigquery import FakeBigQuery
-from tests.fakes.shop import NOW, make_shop
+from tests.fakes.shop import COUNTS_ONLY, NOW, make_shop
 from tests.fakes.slack import FakeSlack
 
 DATASET = "acme-data.analytics_123456789"
@@ -41,7 +41,9 @@ def watch(tmp_path, configure, gapwatch, slack, request):
         if with_api:
             place |= {"ga4_api": True, "property_id": "123456789"}
             endpoints |= request.getfixturevalue("analytics").endpoints
-        acme = {"name": "acme", "timezone": str(shop.traffic.zone)} | place | (entry or {})
+        # A shop that is not detailed has no dimensions or parameters to read.
+        acme = {"name": "acme", "timezone": str(shop.traffic.zone)} | ({} if shop.detailed else COUNTS_ONLY)
+        acme |= place | (entry or {})
         configure(endpoints, slack={"webhook_url": slack.hook("agency")}, properties=[acme])
 
         def check(at=now, *, publish=True, code=0):

@@ -7,7 +7,7 @@ import pytest
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window, midnight
 from gapwatch.demo.records import sales
 from tests.fakes.orders_csv import rows_of, write_orders
-from tests.fakes.shop import NOW, outage
+from tests.fakes.shop import COUNTS_ONLY, NOW, outage
 
 # Just after yesterday's daily table has come.
 AFTERNOON = NOW + 4 * HOUR
@@ -19,7 +19,7 @@ def store(watch, tmp_path):
     """A shop of 60 orders a day, one in 12 of them blocked. Lost orders are extra, so GA4's counts stay as usual."""
 
     def make(**options):
-        orders = {"orders": {"csv": tmp_path / "orders.csv"}}
+        orders = {"orders": {"csv": tmp_path / "orders.csv"}} | COUNTS_ONLY
         shop = watch(AFTERNOON, entry=orders, days=8, traffic={"events_per_day": 5000}, detailed=True, **options)
         today = midnight(AFTERNOON.astimezone(shop.traffic.zone).date(), shop.traffic.zone)
         shop.sales = list(sales(shop, Window(today - 8 * DAY, today + 6 * DAY)))

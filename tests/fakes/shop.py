@@ -2,6 +2,7 @@
 
 import atexit
 import shutil
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
@@ -20,8 +21,12 @@ NOW = datetime.fromisoformat("2026-09-15T15:00:30Z")
 COUNTS_ONLY = {"read_dimensions": False, "read_parameters": False}
 
 
+@dataclass
 class RememberedShop(Shop):
     """Many tests have the same shop, so each day is generated once a process, and each of its tables written once."""
+
+    # A REPLACE list, in DuckDB's SQL, for every row.
+    change: str | None = None
 
     scratch = TemporaryDirectory()
     atexit.register(scratch.cleanup)
@@ -34,10 +39,11 @@ class RememberedShop(Shop):
     def events(self, day):
         if not (file := self._file(day)).exists():
             super().events(day).write_parquet(str(file), compression="uncompressed")
-        return self._engine.read_parquet(str(file))
+        events = self._engine.read_parquet(str(file))
+        return events.project(f"* REPLACE ({self.change})") if self.change else events
 
     def write_rows(self, path, day, arrived, damage):
-        if (file := self._file(day, arrived, damage, self.detailed)).exists():
+        if (file := self._file(day, arrived, damage, self.detailed, self.change)).exists():
             shutil.copyfile(file, path)
             return
         super().write_rows(path, day, arrived, damage)

@@ -9,9 +9,6 @@ def shop_with(watch):
 
     def make(*damage, days=4, events_per_day=8_000, **options):
         traffic = {"events_per_day": events_per_day} | options.pop("traffic", {})
-        shop = watch(detailed=True, days=days, traffic=traffic, damage=list(damage), **options)
-        events = shop.events
-        shop.events = lambda day: events(day).project(f"* REPLACE ({SOUND})")
-        return shop
+        return watch(detailed=True, days=days, traffic=traffic, damage=list(damage), change=SOUND, **options)
 
     return make
