@@ -6,8 +6,8 @@
 {% endfor %}
 {% endmacro %}
 {% macro cells(measures) %}
-CONCAT(CAST(bucket AS STRING), ',', IF(is_app, '1', '0')
-{%- for measure in measures %}, ',', CAST(m{{ loop.index0 }} AS STRING){% endfor %})
+ARRAY_TO_STRING([CAST(bucket AS STRING), IF(is_app, '1', '0')
+{%- for measure in measures %}, CAST(m{{ loop.index0 }} AS STRING){% endfor %}], ',')
 {%- endmacro %}
 -- Visits and other measures in each quarter of an hour since 1970, by table: in all, for the largest segments of each
 -- grouping of dimensions, and for the largest events. A visit is one visitor in one quarter of an hour.
