@@ -126,7 +126,7 @@ def assess(
     daily_read = DailyRead(entry, history, memo, previous.filled, now, progress)
     seen = daily_read.add_to(seen, record)
     tracking = TrackingRead(config, entry, history, previous.incidents, now)
-    if is_now and not thorough:
+    if is_now and not (thorough or since):
         seen = tracking.add_to(seen, record)
     with detector.turn():
         seen, has_looks = detector.run(_prepare, replay, seen, history)
@@ -137,7 +137,7 @@ def assess(
         seen, found = detector.run(_detect, replay, seen, lags)
         if is_now and (windows := detector.run(orders_in_question, entry, _going_on(found, replay), seen)):
             with detector.stepping_aside():
-                seen = replace(seen, orders=order_counts(config, entry, windows))
+                seen = replace(seen, orders=order_counts(config, entry, windows, record.seen_kinds))
             found = detector.run(find_all, seen)
         if cross_check and is_now and history.is_live:
             drops = [one for one in _going_on(found, replay) if is_drop_in_stream(one)]
@@ -178,9 +178,9 @@ def assess(
     )
     _note_progress(record, seen, history)
     ids = tuple(incident.id for incident in shown)
-    record.last_check = LastCheck(str(seen.stream.zone), could_tell and not dimensions.error, ids, assessment.remarks)
+    record.last_check = LastCheck(str(seen.stream.zone), could_tell and not read_error, ids, assessment.remarks)
     record.segments_judged = (record.segments_judged or seen.until) if dimensions.error else seen.until
-    return Assessed(assessment, seen, replay, record, dimensions.error)
+    return Assessed(assessment, seen, replay, record, read_error)
 
 
 def charts(incident: Incident, seen: Observation) -> tuple[Trace, ...]:
