@@ -11,12 +11,13 @@ from gapwatch.config.root import Config
 from gapwatch.core.errors import GapwatchError, UsageError
 from gapwatch.core.time import DAY, HOUR, Window
 from gapwatch.demo import records
-from gapwatch.demo.shop import Fault, Shop
+from gapwatch.demo.shop import Damage, Fault, Shop
 from gapwatch.demo.traffic import Traffic
 
 ZONE = ZoneInfo("America/New_York")
 # Ad blockers hide some purchases on the best of days.
 TRACKED_SHARE = 0.96
+NO_VALUE = "struct_update(ecommerce, purchase_revenue := NULL::DOUBLE) AS ecommerce"
 FIRST_LINE = "# The demo's made-up shop. Running `gapwatch demo` again resets it."
 CONFIG = f"""{FIRST_LINE}
 properties:
@@ -31,8 +32,17 @@ properties:
       file: sgtm_log.json
     fill:
       api_secret: not-a-real-secret
-  - {{name: bakery, path: other-exports/bakery, timezone: Europe/Paris}}
-  - {{name: outdoors, path: other-exports/outdoors, timezone: America/Denver}}
+  # These two exports have only the columns that counting needs.
+  - name: bakery
+    path: other-exports/bakery
+    timezone: Europe/Paris
+    read_dimensions: false
+    read_parameters: false
+  - name: outdoors
+    path: other-exports/outdoors
+    timezone: America/Denver
+    read_dimensions: false
+    read_parameters: false
 endpoints:
   # Nothing listens here, so nothing can reach Google.
   measurement_protocol: http://127.0.0.1:9
@@ -66,6 +76,8 @@ def set_up_scenario(folder: Path, now: datetime) -> Scenario:
     blocked = Fault(Window(now - 99 * DAY, now), event="purchase", kept=TRACKED_SHARE)
     safari = Fault(Window(_moment(today, 3, "13:00"), _moment(today, 3, "15:30")), where={"browser": "Safari"})
     shop = Shop(folder / "export", Traffic(ZONE, 30_000), today - 34 * DAY, [blocked, Fault(outage), safari])
+    no_values = Window(_moment(today, 2, "10:00"), _moment(today, 2, "10:55"))
+    shop.damage.append(Damage(no_values, "event_name = 'purchase'", NO_VALUE))
     try:
         _clear(folder)
         (folder / "gapwatch.yaml").write_text(CONFIG)
@@ -80,9 +92,10 @@ def _other_clients(folder: Path, now: datetime) -> tuple[Shop, ...]:
     """One that is healthy, and one whose baskets have gone unrecorded since yesterday."""
     exports, first_day = folder / "other-exports", now.date() - 10 * DAY
     no_baskets = Fault(Window(now - 20 * HOUR, now + 99 * DAY), event="add_to_cart")
+    paris, denver = Traffic(ZoneInfo("Europe/Paris"), 4_000, seed=1), Traffic(ZoneInfo("America/Denver"), 8_000, seed=2)
     return (
-        Shop(exports / "bakery", Traffic(ZoneInfo("Europe/Paris"), 4_000, seed=1), first_day),
-        Shop(exports / "outdoors", Traffic(ZoneInfo("America/Denver"), 8_000, seed=2), first_day, [no_baskets]),
+        Shop(exports / "bakery", paris, first_day, detailed=False),
+        Shop(exports / "outdoors", denver, first_day, [no_baskets], detailed=False),
     )
 
 
