@@ -148,7 +148,8 @@ def _located(finding: Finding, seen: Observation) -> Finding:
     if finding.relapses and not finding.relapses[-1].ended_at:
         # It has fallen further than its segments can account for.
         finding = replace(finding, confined_to=())
-    if not finding.subject.where:
+    # The segments that a drop was put down to still stand once they are back, though a platform among them is not.
+    if not (finding.subject.where or (finding.confined_to and not Subject(where=finding.confined_to[:1]).platform)):
         platforms = [one for one in (*seen.drops, *seen.going_on) if one.subject.platform and one.overlaps(finding)]
         subjects = list(
             dict.fromkeys(one.subject for one in platforms if not one.subject.event and one.share < CRITICAL_BELOW)
