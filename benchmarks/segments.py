@@ -2,7 +2,7 @@
 
     python -m benchmarks.segments [--seed 0 1 2] [--detail]
 
-docs/segments.md gives the method.
+docs/detection.md gives the method.
 """
 
 import argparse

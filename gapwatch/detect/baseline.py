@@ -117,10 +117,11 @@ class Baseline:
         forecast: Floats = self.shapes[day[0] + ahead, slot] * self.week_ahead[day[0], ahead]
         return np.nan_to_num(forecast, nan=self.usual[start])
 
-    def frozen_least(self, start: int, stop: int) -> Floats:
-        """The `least` forecast as it stood at `start`."""
+    def frozen_cautious(self, start: int, stop: int) -> Floats:
+        """The cautious forecast as it stood at `start`."""
         share = np.minimum(self.quiet_share[self.calendar.day[start]], 1)[self.calendar.slot[start:stop]]
-        return self.lowered(self.frozen(start, stop) * share, start)
+        cautious: Floats = self.frozen(start, stop) * share
+        return cautious
 
     def per_day(self, start: int) -> float:
         """The mean day of the week that was forecast at `start`."""

@@ -13,15 +13,16 @@ from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
 from gapwatch.detect.buckets import TINY, Calendar, Indices, delayed, deviance, latest, ratio, running, trailing
 from gapwatch.detect.dips import COLLAPSED_BELOW, chance_of_dips
 from gapwatch.detect.forecasted import ForecastedSeries
+from gapwatch.detect.spread import FORECAST_NOISE
 
 # Recovery is a share of the forecast that rises with the drop's own level: after an outage, even a poor day is one.
 DROP_LEVELS, RECOVERED_ABOVE = (CRITICAL_BELOW, 0.6), (0.7, 0.85)
 # It must hold for this long, and be this many deviations above the drop's level.
 RECOVERY_HOLD = 15 * MINUTE
 RECOVERY_DEVIANCE = 4
-RECOVERY_EVENTS = 4
-# In a noisy series that may never be clear, so a whole day at this share will do.
-RECOVERED_DAY_ABOVE = 0.78
+RECOVERY_CLUMPS = 4
+# In a noisy series that may never be clear, so a whole day at this share will do, or at the second of a quiet day.
+RECOVERED_DAY_ABOVE, QUIET_DAY_ABOVE = 0.78, 0.95
 # A gradual fall of everything alike becomes the new normal after this long, if it is not critical.
 SETTLES_AFTER = 4 * DAY
 # "Lately" is a stretch of at least this long and this many events due; a collapse shows in a shorter one.
@@ -142,6 +143,10 @@ class Tracker:
         levels = self.series.sums.level_of_rest(lambda totals: trailing(totals, hour)[start:stop])
         return np.maximum(levels, np.ones(stop - start))
 
+    def _quiet_day(self, start: int, stop: int) -> Floats:
+        """The cautious forecast as it stood at `start`; for a part, raised by any surge of the rest."""
+        return self.baseline.frozen_cautious(start, stop) * self._surge_of_rest(start, stop)
+
     def _level_before(self, moment: int) -> float:
         """The share of its forecast that the series had in the hours before, if that was clearly not all of it."""
         sums, calendar = self.series.sums, self.baseline.calendar
@@ -204,14 +209,21 @@ class Tracker:
         thresholds = np.interp(held, self.series.grid.lengths, by_length) * np.sqrt(level)
         # The longer a drop lasts, the more chances it has of a good hour.
         thresholds *= np.minimum(1 + turns / calendar.per_day, 2)
-        is_clear = deviance(seen, level * (expected - expected[turns])) > np.maximum(thresholds, RECOVERY_DEVIANCE)
-        has_held = (seen >= RECOVERY_EVENTS) & (held >= calendar.buckets(RECOVERY_HOLD))
+        # What is left of a series still comes in sessions, and a few long ones are no recovery.
+        clump = self.series.clumping[calendar.day[start]]
+        thresholds = np.maximum(thresholds, RECOVERY_DEVIANCE * np.sqrt(clump))
+        is_clear = deviance(seen, level * (expected - expected[turns])) > thresholds
+        has_held = (seen >= RECOVERY_CLUMPS * (clump - FORECAST_NOISE)) & (held >= calendar.buckets(RECOVERY_HOLD))
         # One good load is a recovery, however few its rows.
         has_loaded = self.series.is_batch & (held > 0)
         daily = trailing_shares(observed, expected, calendar, DAY, LATELY[1])
         # Late rows may have filled the hole.
         is_filled = observed > RECOVERED_ABOVE[-1] * expected
-        recovered = (has_held & (is_clear | (daily >= RECOVERED_DAY_ABOVE))) | has_loaded | is_filled
+        # A campaign may have raised the forecast and ended meanwhile, so a whole day like a quiet one will do too.
+        quiet = running(np.where(np.isnan(counts), 0, self._quiet_day(start, start + forecast.size)))
+        is_like_quiet = trailing_shares(observed, quiet, calendar, DAY, LATELY[1]) >= QUIET_DAY_ABOVE
+        is_good_day = (daily >= RECOVERED_DAY_ABOVE) | (is_like_quiet & (moments >= calendar.per_day))
+        recovered = (has_held & (is_clear | is_good_day)) | has_loaded | is_filled
         # Later, a collapse is a relapse, which has a test of its own. A long drop has many a bad quarter hour.
         is_young = self.series.is_batch | (moments <= calendar.buckets(LATELY[0]))
         lately = trailing_shares(observed, expected, calendar, *LATELY)
@@ -232,6 +244,6 @@ class Tracker:
         """For each bucket, the share of the forecast that would be a recovery from the drop's share `so_far`."""
         stop, targets = start + forecast.size, np.interp(so_far, DROP_LEVELS, RECOVERED_ABOVE)
         # An outage may end on a holiday, or after the sale that it began in. Twice its level will then do.
-        least = self.baseline.frozen_least(start, stop) * self._surge_of_rest(start, stop)
+        least = self.baseline.lowered(self._quiet_day(start, stop), start)
         lowered: Floats = np.clip(2 * so_far, np.minimum(ratio(least, forecast, 1), 1) * targets, targets)
         return lowered

@@ -88,6 +88,18 @@ def test_an_outage_that_outlasts_a_sale_ends_at_the_ordinary_level():
     assert alert.incident.resolved_at - shop.at(29.3) <= HOUR
 
 
+def test_a_partial_loss_that_outlasts_a_campaign_ends_at_the_ordinary_level():
+    shop = Counts(36).scale(1.4, 21, 30).scale(0.4, 29.5, 31)
+    (alert,) = shop.alerts()
+    assert alert.incident.opened_at - shop.at(29.5) <= HOUR
+    assert shop.at(31) < alert.incident.resolved_at < shop.at(32.5)
+
+
+def test_a_few_long_sessions_do_not_end_a_partial_loss():
+    for seed in range(3):
+        assert len(SmallSite(30, 600, seed).lose(0.25, 27.4, 30).played().alerts()) == 1
+
+
 def test_a_fall_from_a_sale_to_the_ordinary_level_alerts_only_if_the_mix_changes():
     assert Counts(31).scale(3, 28, 31).scale(0.3, 28.5).alerts() == []
     shop = Counts(31).scale(3, 28, 31).scale(0.3, 28.5, 30, event="add_to_cart")
