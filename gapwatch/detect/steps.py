@@ -67,7 +67,9 @@ def _has_fallen(series: ForecastedSeries, windows: Windows, level_due: Floats) -
     """Whether each window is more than a weekly peak that did not come: low for any weekday, or a fall in counts."""
     if not windows.starts.size:
         return np.zeros(0, bool)
-    any_weekday = running(np.where(np.isnan(series.counts), 0, series.baseline.any_weekday))
+    # On a holiday, the working day's peaks do not come either.
+    forecast = series.baseline.lowered(series.baseline.any_weekday, 0)
+    any_weekday = running(np.where(np.isnan(series.counts), 0, forecast))
     rate_before, rate_after = (
         side.sum(series.sums.observed) / np.maximum(side.stops - side.starts, 1)
         for side in _around_the_start(series, windows)

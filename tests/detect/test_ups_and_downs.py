@@ -64,6 +64,14 @@ def test_an_office_that_is_shut_on_a_holiday_is_quiet_and_one_that_is_not_back_a
     assert shop.at(THANKSGIVING + 4.35) < alert.opened_at < shop.at(THANKSGIVING + 4.37)
 
 
+def test_a_rush_hour_that_does_not_come_on_a_holiday_is_no_step():
+    shop = Counts(26, first_day=FIRST_DAY, zone="UTC", events_per_day=200_000)
+    for day in range(26):
+        if day % 7 < 5 and day != THANKSGIVING:
+            shop.scale(4, day + 0.3, day + 0.45)
+    assert [one for one in shop.alerts(special_days=US) if one.incident.opened_at >= shop.at(THANKSGIVING)] == []
+
+
 def test_holidays_are_not_learned_as_their_weekday():
     shop, thursday = winter(67), Window(winter(1).at(66), winter(1).at(67))
     # New Year's Eve is a Thursday, and so was Christmas Eve.
