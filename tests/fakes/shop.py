@@ -37,6 +37,10 @@ class RememberedShop(Shop):
         return self._engine.read_parquet(str(file))
 
     def write_rows(self, path, day, arrived, damage):
+        if "events" in vars(self):
+            # A test has changed this shop's rows, so its tables are not those of the others.
+            super().write_rows(path, day, arrived, damage)
+            return
         if (file := self._file(day, arrived, damage, self.detailed)).exists():
             shutil.copyfile(file, path)
             return
