@@ -64,6 +64,14 @@ def test_an_office_that_is_shut_on_a_holiday_is_quiet_and_one_that_is_not_back_a
     assert shop.at(THANKSGIVING + 4.35) < alert.opened_at < shop.at(THANKSGIVING + 4.37)
 
 
+def test_a_rush_hour_that_does_not_come_on_a_holiday_is_no_step():
+    shop = Counts(26, first_day=FIRST_DAY, zone="UTC", events_per_day=200_000)
+    for day in range(26):
+        if day % 7 < 5 and day != THANKSGIVING:
+            shop.scale(4, day + 0.3, day + 0.45)
+    assert [one for one in shop.alerts(special_days=US) if one.incident.opened_at >= shop.at(THANKSGIVING)] == []
+
+
 def test_holidays_are_not_learned_as_their_weekday():
     shop, thursday = winter(67), Window(winter(1).at(66), winter(1).at(67))
     # New Year's Eve is a Thursday, and so was Christmas Eve.
@@ -86,6 +94,18 @@ def test_an_outage_that_outlasts_a_sale_ends_at_the_ordinary_level():
     shop = Counts(31).scale(3, 28, 29).scale(0, 28.9, 29.3)
     (alert,) = shop.alerts()
     assert alert.incident.resolved_at - shop.at(29.3) <= HOUR
+
+
+def test_a_partial_loss_that_outlasts_a_campaign_ends_at_the_ordinary_level():
+    shop = Counts(36).scale(1.4, 21, 30).scale(0.4, 29.5, 31)
+    (alert,) = shop.alerts()
+    assert alert.incident.opened_at - shop.at(29.5) <= HOUR
+    assert shop.at(31) < alert.incident.resolved_at < shop.at(32.5)
+
+
+def test_a_few_long_sessions_do_not_end_a_partial_loss():
+    for seed in range(3):
+        assert len(SmallSite(30, 600, seed).lose(0.25, 27.4, 30).played().alerts()) == 1
 
 
 def test_a_fall_from_a_sale_to_the_ordinary_level_alerts_only_if_the_mix_changes():
