@@ -20,7 +20,7 @@ from gapwatch.state.lease import LEASE_SECONDS
 from gapwatch.state.store import read_store
 from tests.fakes.incidents import NOW
 from tests.fakes.server import HANG
-from tests.fakes.shop import make_shop, outage
+from tests.fakes.shop import COUNTS_ONLY, make_shop, outage
 from tests.fakes.storage import BUCKET, FakeStorage
 
 ROOT = Path(__file__).parents[2]
@@ -29,7 +29,7 @@ KILLS = int(os.environ.get("GAPWATCH_TEST_KILLS", 5))
 
 @pytest.fixture(params=["gapwatch.db", f"gs://{BUCKET}/prod"])
 def config(request, configure, slack):
-    entry = {"name": "acme", "path": "export", "timezone": "America/New_York"}
+    entry = {"name": "acme", "path": "export", "timezone": "America/New_York"} | COUNTS_ONLY
     with FakeStorage() as storage:
         yield configure(
             {"storage": storage.url}, state=request.param, slack={"webhook_url": slack.hook()}, properties=[entry]

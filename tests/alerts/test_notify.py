@@ -23,7 +23,7 @@ def test_someone_with_no_slack_is_paged_and_mailed_and_the_page_resolves(
     shop = make_shop(tmp_path / "export", days=9, faults=[outage(broke, broke + 2 * HOUR)])
     monkeypatch.setenv("PAGER_URL", pager.apprise_url)
     client = {"url": mail.url_for("shop@acme.example"), "client": True}
-    acme = {"name": "acme", "path": "export", "timezone": "America/New_York", "notify": [client]}
+    acme = {"name": "acme", "path": "export", "timezone": "America/New_York", "notify": [client]} | COUNTS_ONLY
     configure(notify=["${PAGER_URL}", chat.room()], properties=[acme | COUNTS_ONLY])
 
     def check(at):
