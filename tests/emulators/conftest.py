@@ -1,5 +1,6 @@
 """Servers that others wrote, on loopback: bqemulator for BigQuery, and fake-gcs-server for Cloud Storage."""
 
+import re
 import socket
 import subprocess
 import time
@@ -16,7 +17,10 @@ START_SECONDS = 90
 
 
 class Proxy(Fake):
-    """Passes each request on. The official client uploads with the content type */*, which the emulator refuses."""
+    """Passes each request on, with two things mended that BigQuery takes and the emulator refuses.
+
+    They are the official client's content type for uploads, */*, and the null with which a PATCH deletes a label.
+    """
 
     def __init__(self, target):
         super().__init__()
@@ -25,6 +29,8 @@ class Proxy(Fake):
     def answer(self, request):
         headers = request.headers | {"accept-encoding": "identity"}
         body = request.body.replace(b"content-type: */*", b"content-type: application/octet-stream")
+        if request.method == "PATCH":
+            body = re.sub(rb'("gapwatch_\w+": )null', rb'\1""  ', body)
         if headers.get("content-type") == "*/*":
             headers["content-type"] = "application/octet-stream"
         reply = requests.request(
