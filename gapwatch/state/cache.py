@@ -32,7 +32,7 @@ _Changes = dict[str, dict[str, Entry]]
 log = logging.getLogger("gapwatch")
 
 
-class _Unpacking(Mapping[str, Entry]):
+class _PackedEntries(Mapping[str, Entry]):
     """Entries that stay packed until they are asked for, as most checks need few. A damaged one is absent."""
 
     def __init__(self, packed: Mapping[str, Entry]) -> None:
@@ -63,7 +63,7 @@ class Cache:
 
     def load(self, source: str) -> Mapping[str, Entry]:
         with self._lock:
-            return _Unpacking(self._stored(source) | self._changes.get(source, {}))
+            return _PackedEntries(self._stored(source) | self._changes.get(source, {}))
 
     def save(self, source: str, entries: Mapping[str, Entry]) -> None:
         """Add or replace these entries, and keep the source's others."""

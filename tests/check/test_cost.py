@@ -3,8 +3,10 @@
 import re
 from datetime import date, datetime
 
+import pytest
+
 from gapwatch.core.time import DAY, HOUR, MINUTE, Window
-from tests.fakes.shop import NOW, outage
+from tests.fakes.shop import COUNTS_ONLY, NOW, outage
 
 
 def tables_read(bigquery, template="event_counts"):
@@ -13,6 +15,14 @@ def tables_read(bigquery, template="event_counts"):
     read = [sorted(re.findall(r"\.events_(\w+)`", job.sql)) for job in jobs]
     bigquery.queries.clear()
     return read
+
+
+@pytest.fixture
+def watch(watch):
+    """With every read on, as it is by default."""
+    return lambda *now, entry=None, **options: watch(
+        *now, entry=dict.fromkeys(COUNTS_ONLY, True) | (entry or {}), **options
+    )
 
 
 def test_the_first_run_takes_a_few_queries_and_a_warm_one_reads_one_table(watch, bigquery):

@@ -250,6 +250,8 @@ def test_an_incident_gives_the_window_and_keeps_the_figures(shop):
         "table": TABLE,
         "recovered_purchases": 2,
         "recovered_revenue": {"USD": "30.00"},
+        "restored_purchases": 0,
+        "restored_revenue": {},
         "by_source": {"ga4_export": 0, "sgtm": 1, "shopify": 1},
     }
     assert "is about acme" in shop.gapwatch("recover", "other", "--incident", "id-acme", code=2).err
