@@ -1,3 +1,3 @@
 """Watch the GA4 BigQuery export, alert when data goes missing, and recover the lost revenue."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
