@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from gapwatch.check.public_json import assessment_json
+from gapwatch.check.remarks import SPECIAL_DAY
 from gapwatch.check.run import Checked
 from gapwatch.core import output
 from gapwatch.core.verdict import Verdict
@@ -36,7 +37,9 @@ def print_summary(results: Sequence[Checked]) -> None:
         for trouble in troubles[1:]:
             output.say(f"  Also: {trouble}")
         for remark in assessment.remarks:
-            output.say(f"  {remark.text}")
+            # A holiday would be repeated for every property. `diagnose` and JSON have it.
+            if remark.code != SPECIAL_DAY:
+                output.say(f"  {remark.text}")
 
 
 def verdict_style(verdict: Verdict) -> str:

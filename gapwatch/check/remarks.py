@@ -17,6 +17,7 @@ from gapwatch.detect.stream import ENOUGH_HISTORY
 from gapwatch.findings.observation import Observation
 from gapwatch.incidents.incident import Incident
 
+SPECIAL_DAY = "special_day"
 DAILY_ONLY = "The export is daily only, so detection takes a day. Turn on streaming in GA4's BigQuery link."
 LIMIT_ADVICE = "Above 1M a day Google may pause a standard property's daily export: exclude events, or keep streaming."
 SPECIAL_DAYS = {
@@ -67,7 +68,7 @@ def quiet_traffic(seen: Observation, *, has_incident: bool) -> Iterator[Remark]:
     if special := special_days.on(day):
         what = SPECIAL_DAYS[special.reason].format(name=special.name, country=special_days.country)
         effect = "Only a sudden or very deep fall alerts, and it" if special.may_be_quiet else "It"
-        yield Remark("special_day", f"{day_name(day)} is {what}. {effect} is not learned as an ordinary day.")
+        yield Remark(SPECIAL_DAY, f"{day_name(day)} is {what}. {effect} is not learned as an ordinary day.")
     if not has_incident and (share := seen.stream.slow_fall(seen.until)):
         text = (
             f"The last 24 hours had {share:.0%} of the {'events' if seen.is_ga4 else 'rows'} that the past month would "
