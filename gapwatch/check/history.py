@@ -216,10 +216,9 @@ def _daily_tables(
     events = {day.shard.day: record.streamed[day.shard.day] if day.is_short else day.counts.total for day in days}
     cut_out = set()
     if record.is_streaming:
-        # A day that was seen to be empty as it went is an outage, however neatly it keeps to the calendar.
         empty = {day for day, at in record.seen_empty.items() if at - midnight(day, zone) >= HOUR}
         deleted = {day for day in record.streamed if min(events) < day < max(events) and day not in events}
-        cut_out = (set(cut_out_days(events, total, zone)) - record.streamed.keys() - empty) | deleted
+        cut_out = (set(cut_out_days(events, total, zone, empty)) - record.streamed.keys()) | deleted
     return DailyTables(
         zone,
         arrivals={day: table.created_at for day, table in listing.daily.items()},

@@ -1,6 +1,6 @@
 """Whether an export's daily tables are coming, and whole."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import groupby
@@ -122,10 +122,11 @@ class DailyTables:
         return self.events[day] if is_known else median_high(self.events.values())
 
 
-def cut_out_days(events: Mapping[date, int], total: Series, zone: tzinfo) -> list[date]:
+def cut_out_days(events: Mapping[date, int], total: Series, zone: tzinfo, seen_empty: Set[date]) -> list[date]:
     """Days with few events or none, between two midnights at which the stream was running.
 
-    Outages do not keep to the calendar, so these days are missing from their tables and not from GA4.
+    Outages do not keep to the calendar, so these days are missing from their tables and not from GA4. But a
+    run of them of which one was `seen_empty` as it went is an outage, however neatly it keeps to the calendar.
     """
     usual = median_high(events.values())
 
@@ -141,7 +142,7 @@ def cut_out_days(events: Mapping[date, int], total: Series, zone: tzinfo) -> lis
     found = []
     first = min(events)
     for small, group in groupby((first + ahead * DAY for ahead in range((max(events) - first).days)), is_small):
-        if small and (run := list(group)):
+        if small and seen_empty.isdisjoint(run := list(group)):
             start, end = Window.of_day(run[0], zone).start, Window.of_day(run[-1], zone).end
             if min(hour_from(start - HOUR), hour_from(end)) >= RUNNING_EVENTS + hour_from(end - HOUR) / FAR_TOO_SMALL:
                 found += run

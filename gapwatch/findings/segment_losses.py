@@ -90,6 +90,7 @@ def work_out(
         in_stream = [one for one in (*drops, *(one for one in going_on if one.test != TEST)) if one.started_at < until]
         # A platform that is dead is named by the stream's own detector. One that is only low may be part of more.
         platforms = [one for one in in_stream if one.subject.platform and one.share <= STRAY_SHARE]
+        platforms += [one for one in earlier if _was_a_dead_platform(one, until)]
         wholes = [one for one in in_stream if not one.ended_at]
         for new in watch.new_losses(until, [*over, *losses.values(), *platforms], past, wholes):
             grown = ((key, both) for key, loss in losses.items() if (both := watch.joined(loss, new, until, past)))
@@ -102,6 +103,12 @@ def work_out(
 def _is_remembered(finding: Finding, until: datetime) -> bool:
     kept_for = ACCEPTED_REMEMBERED if finding.new_normal else REMEMBERED
     return finding.test == TEST and finding.ended_at is not None and until - finding.ended_at < kept_for
+
+
+def _was_a_dead_platform(finding: Finding, until: datetime) -> bool:
+    """Whether the stream's detector has lately told of it, so that a late look must not find the same loss again."""
+    is_dead = finding.subject.platform and finding.observed <= STRAY_SHARE * finding.expected
+    return bool(is_dead and finding.test != TEST and finding.ended_at and until - finding.ended_at < 2 * DAY)
 
 
 def _while_accepted(loss: SegmentLoss, watch: SegmentWatch, until: datetime) -> SegmentLoss:

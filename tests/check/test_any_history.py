@@ -315,3 +315,17 @@ def test_no_loss_goes_untold_and_nothing_else_is_told(gapwatch, configure, tmp_p
     with Webhook() as webhook:
         machine = seed(1000 * SEED + batch)(lambda: History(next(folders), gapwatch, configure, webhook))
         run_state_machine_as_test(machine, settings=options)
+
+
+def test_a_dead_platform_that_was_told_is_not_found_again_as_a_lost_segment(gapwatch, configure, tmp_path):
+    with Webhook() as webhook:
+        history = History(tmp_path / "history", gapwatch, configure, webhook)
+        history.open_the_shop(traffic=1, app_lag=0)
+        for start, hours, part in ((1.5, 30, "IOS"), (8.5, 3, None), (11.75, 9, None), (31.75, 9, "IOS")):
+            began = floor(NOW, BUCKET) + start * HOUR
+            history.losses.append(Loss(began, began + hours * HOUR, 0, platform=part))
+            history.shop.faults.append(outage(began, began + hours * HOUR, platform=part))
+        for hours in (8.3, 20.3, 6, 9):
+            history.wait(hours * HOUR)
+    opened = [alert for alert in webhook.alerts if alert["change"] == "opened"]
+    assert [alert["incident"]["status"] for alert in opened] == ["open", "closed", "open"], history.told

@@ -170,3 +170,12 @@ def test_another_location_and_billing_project(watch, bigquery, location, is_conf
     bigquery.no_jobs.add("acme-data")
     assert shop.check()["verdict"] == "healthy"
     assert {job.project for job in bigquery.queries} == {"agency-pays"}
+
+
+def test_the_days_of_a_long_outage_are_not_overdue_tables_though_only_one_was_seen_empty(watch, slack):
+    shop = watch(days=9, traffic={"events_per_day": 8000})
+    start = NOW.replace(second=0) + 16 * HOUR
+    shop.faults.append(outage(start, start + 4 * DAY - 3 * HOUR))
+    for at in (NOW, start + DAY, start + 6 * DAY):
+        result = shop.check(at)
+    assert (result["verdict"], [post.headline for post in slack.posts if "daily" in post.headline]) == ("healthy", [])
