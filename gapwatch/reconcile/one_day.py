@@ -14,14 +14,12 @@ from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
 from gapwatch.orders.matching.match import Match, match
 from gapwatch.orders.matching.timing import AT_ONCE, NEAR, TAG_DELAY
-from gapwatch.orders.order import Purchase
+from gapwatch.orders.order import NO_CURRENCY, Purchase
 from gapwatch.orders.read import known_kinds, orders_of, read_orders
 from gapwatch.orders.source import FetchedOrders, overlap
 from gapwatch.reconcile import warnings
 from gapwatch.reconcile.losses import groups_of, telling
 
-# ISO 4217's code for no currency, for a file that names none until GA4's purchases are read.
-NO_CURRENCY = "XXX"
 # They are stored. The orders of any further cells count as being in no group.
 MOST_CELLS = 100
 
@@ -73,6 +71,7 @@ class DayTracker:
                 margin=NEAR,
                 with_details=False,
                 purchases=purchases,
+                # For a file that names none, until GA4's purchases are read.
                 currency=NO_CURRENCY,
                 is_quiet=True,
             ),
