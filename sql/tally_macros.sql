@@ -1,10 +1,10 @@
 {% from "macros.sql" import not_filled, param %}
-{# The rows of several tables, each with its table's day. `tables` holds pairs of a shard and what to select. #}
-{% macro dated(tables, filled, where=none) -%}
+{# The rows of several tables, each with its table's day. With no `only`, each has the columns that `tables` gives. #}
+{% macro dated(tables, filled, only=none) -%}
 (
 {% for shard, columns in tables %}
-    SELECT {{ shard.day | literal }} AS day, {{ columns | join(", ") }}
-    FROM {{ shard.table.id | table }}{{ " WHERE " ~ where if where }}
+    SELECT {{ shard.day | literal }} AS day, {{ (only or columns) | join(", ") }}
+    FROM {{ shard.table.id | table }}
   {% if not loop.last %}
     UNION ALL
   {% endif %}
@@ -27,23 +27,33 @@
 {%- endmacro %}
 
 {#
+  The rows of a query, unchanged, for a window to sort. They are grouped and spread out again, because the local engine
+  would otherwise keep every column of `events` for the window, and not read it once for all the tallies.
+#}
+{% macro for_sorting() -%}
+(
+    SELECT *, COUNT(*) AS copies FROM (
+{{ caller() }}    ) GROUP BY ALL
+  ) CROSS JOIN UNNEST(GENERATE_ARRAY(1, copies)) AS copy_number
+{%- endmacro %}
+
+{#
   A common table for each kind of rows in `kinds`, with the columns day, hour and event_name, and those below. `tables`
-  has what to select for events, for parameters and for purchases. `terms` is core/terms.py.
+  holds pairs of a shard and what to select. `terms` is core/terms.py.
 #}
 {% macro rows_of(kinds, tables, used, filled, parameter, terms) %}
-{% set comma = joiner(", ") %}
-{% set hour = "DIV(event_timestamp, 3600000000) AS hour" %}
 {% set text = "p.value.string_value" %}
 {% set has_value = "(p.value.int_value IS NOT NULL OR p.value.double_value IS NOT NULL OR IFNULL(" ~ text ~ ", '') NOT IN "
   ~ terms.NO_VALUES ~ ")" %}
-{% if "events" in kinds or "repeats" in kinds or "visitors" in kinds %}
-{{ comma() }}events AS (
+events AS (
   SELECT
     day, hour, event_timestamp, event_name, platform
   {{- wanted(used, {
-    "user_pseudo_id": none, "user_id": none, "consent": none, "country": none, "browser": none,
-    "item_count": none, "item_quantity": none, "page": none, "may_leak": none,
+    "user_pseudo_id": none, "user_id": none, "consent": none, "country": none, "browser": none, "revenue": none,
+    "transaction_id": none, "item_count": none, "item_quantity": none, "items_total": none, "page": none, "may_leak": none,
     "host": "IFNULL(hostname, REGEXP_EXTRACT(IF(hostname IS NULL, page, NULL), r'^https?://(?:[^/@]*@)?([^/:?#]+)'))",
+    "currency": "IF(event_name = 'purchase', " ~ param("currency", "string_value") ~ ", NULL)",
+    "id_parameter": "IF(event_name = 'purchase', " ~ param("transaction_id") ~ ", NULL)",
     "origin": "IFNULL(traffic_from, " ~ param("source", "string_value") ~ ")",
     "has_session": first("TRUE", "p.key = 'ga_session_id' AND " ~ has_value) ~ " IS NOT NULL",
     "has_parameter": first("TRUE", "p.key = " ~ parameter | literal ~ " AND " ~ has_value) ~ " IS NOT NULL",
@@ -54,27 +64,31 @@
       ~ ", NULL)",
   }) }}
   FROM (
-  SELECT
-    *, {{ hour }}
+    SELECT
+      *, DIV(event_timestamp, 3600000000) AS hour
   {{- wanted(used, {
     "page": param("page_location", "string_value"),
     "may_leak": first("TRUE", terms.may_have_email(text)),
   }) }}
-  FROM {{ dated(tables.events, filled) }}  )
+    FROM {{ dated(tables, filled) }}  )
 )
-{%- endif %}
-{% if "repeats" in kinds %}
-{{ comma() }}repeats AS (
+{%- if "repeats" in kinds %}, repeats AS (
   SELECT
-    day, hour, event_name,
+    day, DIV(event_timestamp, 3600000000) AS hour, event_name,
     (event_timestamp - LAG(event_timestamp) OVER own) / 1000000 AS seconds_since,
     viewed = LAG(viewed) OVER own AS is_same_page
-  FROM (SELECT *, IF(event_name = 'page_view', page, NULL) AS viewed FROM events WHERE user_pseudo_id IS NOT NULL)
-  WINDOW own AS (PARTITION BY day, user_pseudo_id, event_name ORDER BY event_timestamp)
+  FROM {% call for_sorting() %}
+    SELECT
+      day, event_timestamp, event_name,
+      FARM_FINGERPRINT(CONCAT(user_pseudo_id, ' ', IFNULL(event_name, ''))) AS user_and_name,
+      FARM_FINGERPRINT(IF(event_name = 'page_view', page, NULL)) AS viewed
+    FROM events
+    WHERE user_pseudo_id IS NOT NULL
+  {% endcall +%}
+  WINDOW own AS (PARTITION BY user_and_name, day ORDER BY event_timestamp)
 )
 {%- endif %}
-{% if "visitors" in kinds %}
-{{ comma() }}visitors AS (
+{%- if "visitors" in kinds %}, visitors AS (
   SELECT
     day, MIN(hour) AS hour, '' AS event_name, MAX(country) AS country, MAX(browser) AS browser,
     SUM(actions) > 0 AS is_engaged,
@@ -91,23 +105,23 @@
   GROUP BY day, user_pseudo_id
 )
 {%- endif %}
-{% if "parameters" in kinds %}
-{{ comma() }}parameters AS (
+{%- if "parameters" in kinds %}, parameters AS (
   SELECT day, hour, event_name, p.key AS parameter, {{ has_value }} AS has_value
-  FROM (SELECT day, {{ hour }}, event_name, event_params FROM {{ dated(tables.parameters, filled) }}  )
+  FROM (
+    SELECT *, DIV(event_timestamp, 3600000000) AS hour
+    FROM {{ dated(tables, filled, ["event_timestamp", "event_name", "event_params"]) }}  )
   CROSS JOIN UNNEST(event_params) AS p
 )
 {%- endif %}
-{% if "purchases" in kinds %}
-{{ comma() }}sent_purchases AS (
-  SELECT
-    day, {{ hour }}, event_timestamp, event_name
-  {{- wanted(used, {
-    "revenue": none, "item_count": none, "item_quantity": none, "items_total": none,
-    "currency": param("currency", "string_value"),
-  }) }},
-    transaction_id, {{ param("transaction_id") }} AS id_parameter
-  FROM {{ dated(tables.purchases, filled, "event_name = 'purchase'") -}}
+{%- if "purchases" in kinds %}, sent_purchases AS (
+  SELECT * FROM {% call for_sorting() %}
+    SELECT
+      day, hour, event_timestamp, event_name
+  {{- wanted(used, dict.fromkeys(["revenue", "currency", "item_count", "item_quantity", "items_total"])) }},
+      transaction_id, id_parameter
+    FROM events
+    WHERE event_name = 'purchase'
+  {% endcall +%}
 ), purchases AS (
   SELECT *, ROW_NUMBER() OVER (PARTITION BY day, order_id ORDER BY event_timestamp) AS times_sent
   FROM (

@@ -47,6 +47,10 @@ class Sizes(Protocol):
     def tables_per_query(self) -> int:
         """At most, which bounds the size of an answer."""
 
+    @property
+    def rows_per_query(self) -> int:
+        """At most, unless one table has more. It keeps a query within the local engine's memory."""
+
 
 class Reader(Sizes, Protocol[R]):
     """One way of reading tables."""
@@ -141,10 +145,10 @@ class TableCache(Generic[R]):
 def batches(export: Export, shards: Sequence[Shard], reader: Sizes, max_bytes: int) -> Iterator[list[Shard]]:
     """As few queries as fit under the byte cap. Each table is described before it is read, never after."""
     batch: list[Shard] = []
-    size = 0
+    size, most = 0, min(max_bytes, reader.rows_per_query * reader.bytes_per_row)
     for shard in shards:
         table_size = bytes_billed((export.describe(shard).rows or 0) * reader.bytes_per_row, 1)
-        if batch and (len(batch) == reader.tables_per_query or size + table_size > max_bytes):
+        if batch and (len(batch) == reader.tables_per_query or size + table_size > most):
             yield batch
             batch, size = [], 0
         batch.append(shard)

@@ -22,24 +22,21 @@ from gapwatch.warehouse.templates import render
 FORMAT = 1
 # These bound the answer and the cache, however many names, keys and pages there are.
 MOST_GROUPS, MOST_PARAMETERS, LONGEST_LABEL = 500, 5000, 120
-# A query sorts its rows, so one of many more than this would not fit in the local engine's memory.
-MOST_ROWS_PER_QUERY = 1_200_000
-# The columns that each kind of rows may take from a table, if the query names them.
-COLUMNS = {
-    Rows.EVENTS: (
-        "user_pseudo_id",
-        "user_id",
-        "consent",
-        "country",
-        "browser",
-        "hostname",
-        "traffic_from",
-        "item_count",
-        "item_quantity",
-    ),
-    Rows.PARAMETERS: (),
-    Rows.PURCHASES: ("transaction_id", "revenue", "item_count", "item_quantity", "items_total"),
-}
+# The columns that are taken from a table, if the query names them.
+COLUMNS = (
+    "user_pseudo_id",
+    "user_id",
+    "consent",
+    "country",
+    "browser",
+    "hostname",
+    "traffic_from",
+    "transaction_id",
+    "revenue",
+    "item_count",
+    "item_quantity",
+    "items_total",
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ class TallyReader:
 
     # Real rows come to 400 to 600.
     bytes_per_row = 1000
-    tables_per_query = 8
+    tables_per_query, rows_per_query = 8, 1_200_000
 
     @property
     def version(self) -> str:
@@ -68,7 +65,7 @@ class TallyReader:
         return self._query("audit_rows", (tally,), export, shards)
 
     def batches(self, export: Export, shards: Sequence[Shard], max_bytes: int) -> Iterator[list[Shard]]:
-        return batches(export, shards, self, min(max_bytes, MOST_ROWS_PER_QUERY * self.bytes_per_row))
+        return batches(export, shards, self, max_bytes)
 
     def read(
         self, export: Export, shards: Sequence[Shard], max_bytes: int, progress: Progress = unreported
@@ -84,13 +81,8 @@ class TallyReader:
 
     def _query(self, template: str, tallies: tuple[Tally, ...], export: Export, shards: Sequence[Shard]) -> Query:
         used = _words_used(template, tallies)
-        tables = {
-            rows: [
-                (shard, [*export.select_list(shard, [name for name in names if name in used]), "event_params"])
-                for shard in shards
-            ]
-            for rows, names in COLUMNS.items()
-        }
+        names = [name for name in COLUMNS if name in used]
+        tables = [(shard, [*export.select_list(shard, names), "event_params"]) for shard in shards]
         return _rendered(template, tallies, used, tables, filled_stamps(shards, self.filled))
 
 
@@ -113,7 +105,7 @@ def _words_used(template: str, tallies: tuple[Tally, ...]) -> frozenset[str]:
     """The columns that the tallies name, those that these are made from, and so on."""
     used: frozenset[str] = frozenset()
     while True:
-        sql = _rendered(template, tallies, used, {rows: [] for rows in COLUMNS}, set()).sql
+        sql = _rendered(template, tallies, used, [], set()).sql
         words = words_in(line for line in sql.splitlines() if not line.startswith("--"))
         if words <= used:
             return used

@@ -19,7 +19,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 from gapwatch.core.series import BUCKET
 from gapwatch.core.time import DAY, HOUR, MINUTE, floor, midnight
 from tests.fakes.server import Fake, Reply
-from tests.fakes.shop import NOW, make_shop, outage
+from tests.fakes.shop import COUNTS_ONLY, NOW, make_shop, outage
 
 HISTORIES, SEED = int(os.environ.get("HISTORIES", 4)), int(os.environ.get("SEED", 0))
 # Each batch stops at its first failure, so a long run is many of them.
@@ -76,11 +76,12 @@ class History(RuleBasedStateMachine):
         self.losses, self.silences, self.has_held_a_table = [], [], False
         webhook.alerts, webhook.always = [], None
 
-    @initialize(traffic=st.integers(0, 3), app_lag=st.sampled_from([None, None, 0, 60]))
-    def open_the_shop(self, traffic, app_lag):
+    @initialize(traffic=st.integers(0, 3), app_lag=st.sampled_from([None, None, 0, 60]), detailed=st.booleans())
+    def open_the_shop(self, traffic, app_lag, detailed):
+        """A `detailed` one has visitors and parameters, and is checked with the default settings."""
         platforms = {"WEB": 1.0} if app_lag is None else {"WEB": 0.7, "IOS": 0.3}
         options = {"traffic": {"seed": traffic, "platforms": platforms}, "app_lag": (app_lag or 0) * MINUTE}
-        self.shop = make_shop(self.folder / "export", days=15, **options)
+        self.shop = make_shop(self.folder / "export", days=15, detailed=detailed, **options)
         days = [NOW.date() + n * DAY for n in range(DAYS_AHEAD)]
         self.start = midnight(days[0], self.shop.traffic.zone)
         self.truth = np.concatenate([self.shop.traffic.counts(day) for day in days], axis=-1).astype(float)
@@ -184,6 +185,7 @@ class History(RuleBasedStateMachine):
 
     def run(self, *command, code=0):
         acme = {"name": self.name, "path": self.shop.folder, "timezone": "America/New_York", "events": self.events}
+        acme |= {} if self.shop.detailed else COUNTS_ONLY
         self.configure(state=self.folder / "state.db", webhook={"url": self.webhook.url}, properties=[acme])
         return self.gapwatch(*command, "--format", "json", at=self.now, code=code)
 
@@ -241,8 +243,8 @@ class History(RuleBasedStateMachine):
     def was_told(self, loss):
         """By a message since it began; or if it runs on from a loss that covers it, by the messages about that."""
         before = (one for one in self.losses if one is not loss and one.start <= loss.start < one.end + RUNS_ON_WITHIN)
-        runs_on = [one for one in before if one.covers(loss) or loss.covers(one)]
         is_all_down = {one.platform for one in self.losses if one.start <= loss.start < one.end} >= {"WEB", "IOS"}
+        runs_on = [one for one in before if one.covers(loss) or loss.covers(one) or (is_all_down and one.platform)]
         since = min(
             [
                 loss.start,
@@ -320,7 +322,7 @@ def test_no_loss_goes_untold_and_nothing_else_is_told(gapwatch, configure, tmp_p
 def test_a_dead_platform_that_was_told_is_not_found_again_as_a_lost_segment(gapwatch, configure, tmp_path):
     with Webhook() as webhook:
         history = History(tmp_path / "history", gapwatch, configure, webhook)
-        history.open_the_shop(traffic=1, app_lag=0)
+        history.open_the_shop(traffic=1, app_lag=0, detailed=True)
         for start, hours, part in ((1.5, 30, "IOS"), (8.5, 3, None), (11.75, 9, None), (31.75, 9, "IOS")):
             began = floor(NOW, BUCKET) + start * HOUR
             history.losses.append(Loss(began, began + hours * HOUR, 0, platform=part))

@@ -51,8 +51,8 @@ def _column(name: str, kind: Any) -> Column:
     return Column(name, GOOGLESQL_TYPES.get(kind.id, "DATETIME" if kind.id.startswith("timestamp") else "STRING"))
 
 
-def columns_of(relation: duckdb.DuckDBPyRelation) -> tuple[Column, ...]:
-    return tuple(map(_column, relation.columns, relation.types))
+def columns_of(result: duckdb.DuckDBPyRelation | duckdb.DuckDBPyConnection) -> tuple[Column, ...]:
+    return tuple(_column(name, kind) for name, kind, *_ in result.description or ())
 
 
 def duckdb_type(column: Column) -> str:
@@ -100,6 +100,9 @@ def _conform(value: str, wanted: Column, found: Column | None, used: NamesInQuer
         return f"CAST({RESTORED.get((found.type, wanted.type), '{}').format(value)} AS {duckdb_type(wanted)})"
     if wanted == found:
         return value
+    if wanted.repeated and _differs_only_in_fields(wanted, found):
+        # A cast leaves the elements where they are, and rebuilding them takes as long as reading them.
+        return f"CAST({value} AS {duckdb_type(wanted)})"
     record = f"each_{wanted.name}" if wanted.repeated else value
     fields = zip(wanted.fields, conformed(wanted.fields, found.fields, used, f"{record}."), strict=True)
     packed = "{" + ", ".join(f"{string(field.name)}: {sql}" for field, sql in fields) + "}"
@@ -107,3 +110,12 @@ def _conform(value: str, wanted: Column, found: Column | None, used: NamesInQuer
         return f"list_transform({value}, lambda {record}: {packed})"
     # Testing a record for NULL reads all of it, so that is done only for a query that could tell.
     return f"CASE WHEN {value} IS NOT NULL THEN {packed} END" if used.needs_whole(wanted) else packed
+
+
+def _differs_only_in_fields(wanted: Column, found: Column) -> bool:
+    """Whether two records have some fields in common, and those are of the same types."""
+    if (wanted.type, wanted.repeated) != (found.type, found.repeated):
+        return False
+    by_name = {field.name.lower(): field for field in found.fields}
+    common = [_differs_only_in_fields(field, by_name[field.name]) for field in wanted.fields if field.name in by_name]
+    return not wanted.fields or (any(common) and all(common))

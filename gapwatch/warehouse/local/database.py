@@ -52,6 +52,8 @@ def _database() -> Cursor:
             "memory_limit": MEMORY_LIMIT,
             "temp_directory": str(scratch_folder() / "spill"),
             "enable_external_file_cache": False,
+            # It turns each COUNT(DISTINCT) into a join, which is slower with as many keys as our queries group by.
+            "disabled_optimizers": "distinct_aggregate_rewrite",
         }
     )
     database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL ieee_floating_point_ops = false")

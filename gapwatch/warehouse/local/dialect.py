@@ -50,6 +50,10 @@ def _call(name: str, *arguments: Node) -> Node:
     return exp.Anonymous(this=name, expressions=list(arguments))
 
 
+def _unless_null(tested: Node, value: Node) -> Node:
+    return exp.case().when(tested.is_(exp.null()).not_(), value, copy=False)
+
+
 def _literal(node: exp.Literal) -> Node | None:
     if node.is_string:
         is_zone = node.arg_key == "zone" or isinstance(node.parent, TAKE_A_ZONE)
@@ -91,7 +95,20 @@ def _first_few(node: exp.ArrayAgg | exp.IgnoreNulls) -> Node | None:
 
 def _count_if(node: exp.CountIf) -> Node:
     """COUNTIF as a COUNT. DuckDB's own gives NULL for no rows, which is exactly the outage."""
-    return exp.Count(this=exp.case().when(node.this, "1"))
+    return exp.Count(this=exp.case().when(node.this, exp.convert(1), copy=False))
+
+
+def _count_distinct(node: exp.Count) -> Node | None:
+    """COUNT(DISTINCT IF(condition, …, NULL)) with a FILTER, so that DuckDB keeps no set for the other rows."""
+    value = node.this.expressions[0] if isinstance(node.this, exp.Distinct) else None
+    if not (isinstance(value, exp.If) and isinstance(value.args.get("false"), exp.Null)):
+        return None
+    return exp.Filter(this=node, expression=exp.Where(this=value.this.copy()))
+
+
+def _fingerprint(node: exp.FarmFingerprint) -> Node:
+    """FARM_FINGERPRINT as another hash, since our queries only compare fingerprints with each other."""
+    return _unless_null(node.expressions[0].copy(), _call("hash", *node.expressions))
 
 
 def _from_unix(node: exp.UnixToTime) -> Node | None:
@@ -134,27 +151,35 @@ def _unnest(node: exp.Unnest) -> Node | None:
 
 
 def _lookup(node: exp.Subquery) -> Node | None:
-    """(SELECT … FROM UNNEST(array) AS p WHERE …) as list functions, which DuckDB runs forty times as fast."""
+    """(SELECT … FROM UNNEST(array) AS p …) as list functions, which DuckDB runs forty times as fast.
+
+    It takes the first element that meets a condition, or a sum over all of them.
+    """
     select = node.this
     if not isinstance(select, exp.Select) or isinstance(node.parent, exp.From | exp.Join | exp.In | exp.SetOperation):
         return None
-    clauses = {name for name, value in select.args.items() if value}
-    if clauses - {"limit"} != {"expressions", "from_", "where"} or len(select.expressions) != 1:
+    value, where = select.expressions[0].unalias(), select.args.get("where")
+    is_sum = isinstance(value, exp.Sum)
+    clauses = {name for name, given in select.args.items() if given} - {"expressions", "limit"}
+    if clauses != ({"from_"} if is_sum else {"from_", "where"}) or len(select.expressions) != 1:
         return None
-    array, value, condition = select.args["from_"].this, select.expressions[0].unalias(), select.args["where"].this
+    array, parts = select.args["from_"].this, [value, where.this] if where else [value.this]
     if not isinstance(array, exp.Unnest) or array.args.get("offset") or not array.args.get("alias"):
         return None
-    if any(part.find(exp.AggFunc, exp.Select, exp.Star) for part in (value, condition)):
+    if any(part.find(exp.AggFunc, exp.Select, exp.Star, exp.Distinct) for part in parts):
         return None
-    [element] = array.args["alias"].columns
-    if any(column.parts[0] != element for part in (value, condition) for column in part.find_all(exp.Column)):
+    [element], items = array.args["alias"].columns, array.expressions[0]
+    if any(column.parts[0] != element for part in parts for column in part.find_all(exp.Column)):
         return None
 
-    def each(function: str, items: Node, body: Node) -> Node:
-        return _call(function, items, exp.Lambda(this=body, expressions=[element.copy()], colon=True))
+    def for_each(items: Node, body: Node) -> Node:
+        return _call("list_transform", items, exp.Lambda(this=body, expressions=[element.copy()], colon=True))
 
-    matching = each("list_filter", array.expressions[0], condition)
-    return _call("list_extract", each("list_transform", matching, value), exp.convert(1))
+    if not where:
+        return _call("list_sum", for_each(items, value.this))
+    place = _call("list_position", for_each(items.copy(), where.this), exp.true())
+    first = _call("list_value", _call("list_extract", items, place))
+    return _unless_null(place.copy(), _call("list_extract", for_each(first, value), exp.convert(1)))
 
 
 FIXES: dict[type, Callable[[Any], Node | None]] = {
@@ -166,6 +191,8 @@ FIXES: dict[type, Callable[[Any], Node | None]] = {
     exp.ArrayAgg: _first_few,
     exp.IgnoreNulls: _first_few,
     exp.CountIf: _count_if,
+    exp.Count: _count_distinct,
+    exp.FarmFingerprint: _fingerprint,
     exp.UnixToTime: _from_unix,
     exp.UnixSeconds: _to_unix,
     exp.UnixMillis: _to_unix,

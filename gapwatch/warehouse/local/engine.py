@@ -120,8 +120,10 @@ class LocalWarehouse:
         plan = QueryPlan(tree, cache(self.tables_of))
         with session() as cursor:
             try:
-                result = cursor.sql(plan.to_duckdb(cursor))
-                return columns_of(result), [] if dry_run else result.fetchall()
+                sql = plan.to_duckdb(cursor)
+                if dry_run:
+                    return columns_of(cursor.sql(sql)), []
+                return columns_of(cursor.execute(sql)), cursor.fetchall()
             except (duckdb.Error, UnicodeError) as error:
                 if not isinstance(error, NOT_A_FILES_FAULT):
                     _read_each_file([read for _, reads in plan.reads for read in reads], cursor)

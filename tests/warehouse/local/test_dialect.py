@@ -53,6 +53,9 @@ def warehouse(tmp_path_factory):
         "(SELECT value.string_value FROM UNNEST(event_params) WHERE key = 'page')",
         "(SELECT event_name FROM UNNEST(event_params) AS p WHERE p.key = 'page')",
         "(SELECT SUM(i.quantity) FROM UNNEST(items) AS i WHERE i.quantity > 0), ARRAY_LENGTH(event_params)",
+        "(SELECT SUM(i.quantity * 2) FROM UNNEST(items) AS i), (SELECT SUM(DISTINCT i.quantity) FROM UNNEST(items) i)",
+        "(SELECT TRUE FROM UNNEST(event_params) AS p WHERE p.key = 'page' LIMIT 1)",
+        "FARM_FINGERPRINT(event_name) = FARM_FINGERPRINT('purchase'), FARM_FINGERPRINT(user_id) IS NULL",
         "EXISTS(SELECT 1 FROM UNNEST(event_params) AS p WHERE p.key = 'page')",
         "ARRAY(SELECT AS STRUCT i.item_id, i.quantity FROM UNNEST(items) AS i WHERE i.quantity = 2)",
         "event_name IN UNNEST(['purchase']), event_name IN UNNEST(ARRAY<STRING>[])",
@@ -67,6 +70,7 @@ def test_expressions(warehouse, columns):
     [
         f"SELECT COUNTIF(event_name = 'purchase'), COUNT(*), SUM(event_timestamp) FROM {DAY} WHERE FALSE",
         f"SELECT ARRAY_AGG(user_pseudo_id IGNORE NULLS ORDER BY event_timestamp LIMIT 1)[OFFSET(0)] FROM {DAY}",
+        f"SELECT COUNT(DISTINCT IF(event_name = 'purchase', user_pseudo_id, NULL)) FROM {DAY}",
         f"SELECT e.event_name, i.quantity FROM {DAY} AS e, UNNEST(e.items) AS i",
         f"SELECT event_name FROM {DAY} QUALIFY ROW_NUMBER() OVER (ORDER BY user_pseudo_id, event_timestamp) = 1",
         f"SELECT * FROM {DAY}",
