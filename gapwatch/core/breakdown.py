@@ -1,5 +1,6 @@
 """An export's measures by segment and by event name, in quarters of an hour."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,10 +8,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gapwatch.core.series import Floats
 from gapwatch.core.subject import Segment
 from gapwatch.core.time import EPOCH, Window
+
+Whole = NDArray[np.int64]
 
 QUARTER = timedelta(minutes=15)
 EVERYTHING: Segment = ()
@@ -50,11 +54,11 @@ class Block:
     first: int
     size: int
     segments: Sequence[Segment]
-    # By measure: compressed int64 by segment and quarter, for all platforms and then for the apps alone.
+    # By measure: compressed whole numbers by segment and quarter, for all platforms and then for the apps alone.
     packed: Mapping[str, bytes]
 
     @classmethod
-    def of(cls, first: int, segments: Sequence[Segment], measures: Mapping[str, Floats]) -> "Block":
+    def of(cls, first: int, segments: Sequence[Segment], measures: Mapping[str, Whole]) -> "Block":
         """`measures` are arrays by layer (all, then apps), segment and quarter."""
         size = max((values.shape[-1] for values in measures.values()), default=0)
         return cls(first, size, segments, {name: _packed(values) for name, values in measures.items()})
@@ -92,26 +96,32 @@ class Breakdown:
             if number not in self._rows:
                 self._rows[number] = {segment: row for row, segment in enumerate(block.segments)}
             rows = np.array([self._rows[number].get(segment, -1) for segment in segments], int)
-            own = self._unpacked(number, measure)[:, rows[rows >= 0], start - block.first : stop - block.first]
+            own = self._decode(number, measure)[:, rows[rows >= 0], start - block.first : stop - block.first]
             values[:, rows >= 0, start - first : stop - first] += own
         for window in self.absent:
             values[..., max(quarter_of(window.start) - first, 0) : max(quarter_of(window.end) - first, 0)] = 0
         values[1] = values[0] - values[1]
         return values
 
-    def _unpacked(self, number: int, measure: str) -> Floats:
+    def _decode(self, number: int, measure: str) -> Floats:
         if (number, measure) not in self._decoded:
             if len(self._decoded) >= DECODED_KEPT:
                 del self._decoded[next(iter(self._decoded))]
             block = self.blocks[number]
-            cells = np.frombuffer(zlib.decompress(block.packed[measure]), np.uint8).reshape(8, -1).T.copy()
-            self._decoded[number, measure] = (
-                cells.view("<i8").reshape(2, len(block.segments), block.size).astype(np.float32)
-            )
+            self._decoded[number, measure] = _unpacked(block.packed[measure], (2, len(block.segments), block.size))
         return self._decoded[number, measure]
 
 
-def _packed(values: Floats) -> bytes:
-    """Byte by byte, since nearly all the high bytes are zero and then pack to nothing."""
-    cells = np.ascontiguousarray(values, "<i8").view(np.uint8).reshape(-1, 8)
-    return zlib.compress(cells.T.tobytes(), 4)
+def _packed(values: Whole) -> bytes:
+    """The lowest byte of each number, then the next, for as many as the largest needs. That packs best."""
+    width = next(n for n in (1, 2, 4, 8) if n == 8 or np.abs(values).max(initial=0) < 2 ** (8 * n - 1))
+    cells = np.ascontiguousarray(values, f"<i{width}").view(np.uint8).reshape(-1, width)
+    return zlib.compress(cells.T.tobytes(), 1)
+
+
+def _unpacked(packed: bytes, shape: tuple[int, ...]) -> Floats:
+    if not math.prod(shape):
+        return np.zeros(shape)
+    cells = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(-1, math.prod(shape))
+    values: Floats = cells.T.copy().view(f"<i{len(cells)}").reshape(shape).astype(np.float32)
+    return values

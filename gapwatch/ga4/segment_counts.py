@@ -149,31 +149,37 @@ class SegmentReader:
         return DaySegments.from_bytes(stored)
 
     def _day(self, day: date, by_segment: Mapping[Segment, str], by_event: Mapping[Segment, str]) -> DaySegments:
-        everything = _numbers(by_segment.get(EVERYTHING, ""), self.by_visit, day)
+        everything = _numbers(by_segment.get(EVERYTHING, ""), self.by_visit)
+        # Rows far from their table's day have a wrong clock.
+        span = reach(day)
+        everything = everything[
+            (quarter_of(span.start) <= everything[:, 0]) & (everything[:, 0] < quarter_of(span.end))
+        ]
         quarters, events = everything[:, 0], everything[:, 4]
         first, last = (int(quarters.min()), int(quarters.max()) + 1) if quarters.size else (0, 0)
         past = quarters[quarters <= quarter_of(self.now)]
         return DaySegments(
-            _block(by_segment, self.by_visit, day, first, last),
-            _block(by_event, self.by_event, day, first, last),
+            _block(by_segment, self.by_visit, first, last),
+            _block(by_event, self.by_event, first, last),
             int(events.sum()),
             start_of(int(past.max()) + 1) if past.size else None,
         )
 
 
-def _numbers(cells: str, measures: Sequence[Measure], day: date) -> NDArray[np.int64]:
-    """One row for each quarter and layer: the quarter, 1 for apps, then the measures. Wrong clocks are left out."""
-    rows = np.fromstring(cells, np.int64, sep=",").reshape(-1, 2 + len(measures))
-    span = reach(day)
-    return rows[(quarter_of(span.start) <= rows[:, 0]) & (rows[:, 0] < quarter_of(span.end))]
+def _numbers(cells: str, measures: Sequence[Measure]) -> NDArray[np.int64]:
+    """One row for each quarter and layer: the quarter, 1 for apps, then the measures."""
+    return np.fromstring(cells, np.int64, sep=",").reshape(-1, 2 + len(measures))
 
 
-def _block(cells: Mapping[Segment, str], measures: Sequence[Measure], day: date, first: int, last: int) -> Block:
+def _block(cells: Mapping[Segment, str], measures: Sequence[Measure], first: int, last: int) -> Block:
     segments = sorted(cells)
-    values = np.zeros((len(measures), 2, len(segments), last - first))
-    for number, segment in enumerate(segments):
-        rows = _numbers(cells[segment], measures, day)
-        apps = rows[rows[:, 1] == 1]
-        np.add.at(values[:, 0, number].T, rows[:, 0] - first, rows[:, 2:])
-        values[:, 1, number, apps[:, 0] - first] = apps[:, 2:].T
+    tables = [_numbers(cells[segment], measures) for segment in segments]
+    rows = np.concatenate([_numbers("", measures), *tables])
+    places = np.repeat(np.arange(len(segments)), [len(table) for table in tables])
+    is_inside = (first <= rows[:, 0]) & (rows[:, 0] < last)
+    rows, places = rows[is_inside], places[is_inside]
+    values = np.zeros((len(measures), 2, len(segments), last - first), np.int64)
+    values[:, rows[:, 1], places, rows[:, 0] - first] = rows[:, 2:].T
+    # The first layer holds the web so far, and is to hold all platforms.
+    values[:, 0] += values[:, 1]
     return Block.of(first, segments, {measure.name: own for measure, own in zip(measures, values, strict=True)})

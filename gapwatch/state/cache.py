@@ -67,7 +67,7 @@ class Cache:
 
     def save(self, source: str, entries: Mapping[str, Entry]) -> None:
         """Add or replace these entries, and keep the source's others."""
-        packed = {key: (version, zlib.compress(content)) for key, (version, content) in entries.items()}
+        packed = {key: (version, zlib.compress(content, 1)) for key, (version, content) in entries.items()}
         with self._lock:
             stored = self._stored(source) | self._changes.get(source, {})
             if changed := {key: entry for key, entry in packed.items() if stored.get(key) != entry}:
