@@ -78,14 +78,16 @@ class SubjectDetector:
         start, first, last = (series.index_of(moment) for moment in (drop.started_at, drop.counted_until, until))
         observed = round(np.nansum(series.counts[first:last]))
         known_until = max((one.ended_at or until for one in drop.relapses), default=drop.started_at)
-        on_the_web = self.web.follow(drop, until).relapses
+        on_the_web = [one for one in self.web.follow(drop, until).relapses if one.started_at >= known_until]
+        shares = (round(one.observed / max(one.expected, 1), 4) for one in on_the_web if not one.ended_at)
         return replace(
             drop,
             expected=round(drop.expected + float(self.web.baseline.frozen(start, last)[first - start :].sum()), 1),
             observed=drop.observed + observed,
             counted_until=series.time_of(last),
             empty_since=None if observed else drop.empty_since,
-            relapses=(*drop.relapses, *(one for one in on_the_web if one.started_at >= known_until)),
+            share=min([drop.share, *shares]),
+            relapses=(*drop.relapses, *on_the_web),
         )
 
     def _are_apps_well(self, early: Deviation, until: datetime) -> bool:

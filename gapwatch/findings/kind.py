@@ -124,6 +124,10 @@ class FindingKind(ABC):
     def explanation(self, finding: Finding, told: Sequence[Finding], seen: Observation) -> Finding | None:
         """The one among those already `told` of which this is only a side effect, if there is one."""
 
+    def has_outgrown(self, finding: Finding, told: Sequence[Finding], seen: Observation) -> bool:
+        """Whether what was taken for a side effect of those `told` has turned out to be more than they can cause."""
+        return False
+
     @abstractmethod
     def events_lost(self, findings: Sequence[Finding]) -> int:
         """What the findings of a case that this kind leads have cost."""

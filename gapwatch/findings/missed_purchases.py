@@ -13,8 +13,9 @@ from gapwatch.detect.surge_ends import SURGE_SPAN
 from gapwatch.findings.case import Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.missing_events import words
-from gapwatch.findings.missing_events.base import MissingEvents, is_short, updated
+from gapwatch.findings.missing_events.base import MissingEvents, updated
 from gapwatch.findings.missing_events.facts import PURCHASES
+from gapwatch.findings.missing_events.rest import is_short
 from gapwatch.findings.observation import Observation
 from gapwatch.findings.volume_drop import VolumeDrop
 

@@ -154,7 +154,9 @@ def _conclude(draft: _Draft, seen: Observation, now: datetime) -> tuple[Incident
 def _locates(finding: Finding, draft: _Draft) -> bool:
     """Whether a new finding only says where a drop that has been told is confined to."""
     told = (one for one in draft.conditions if one.told.has_own_message and one.identity != finding.identity)
-    return any(one.confined_to and one.confined_to == finding.subject.where for one in told)
+    # The loss of a whole platform is more than where one event's drop lies.
+    alike = (one for one in told if not (one.subject.event and finding.subject.platform and not finding.subject.event))
+    return any(one.confined_to and one.confined_to == finding.subject.where for one in alike)
 
 
 def _ordered(draft: _Draft) -> list[Condition]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gapwatch.core.time import HOUR
+from gapwatch.core.time import HOUR, floor
 from gapwatch.core.verdict import Severity
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kinds import kind_of
@@ -60,12 +60,14 @@ def worsening(condition: Condition, others: Sequence[Condition], seen: Observati
         grown = replace(told, size=condition.usual_per_day, severity=min(told.severity, condition.severity))
         return replace(condition, told=grown), condition
     if not relapse and (condition.ended_at or not turned_critical):
-        return condition, None
+        return _if_outgrown(condition, others, seen)
 
     told = replace(told, severity=Severity.CRITICAL) if turned_critical else told
     heard = replace(told, counted_until=(relapse and relapse.ended_at) or condition.counted_until or seen.until)
     if relapse:
-        is_explained = explanation(relapse, others, seen) is not None
+        level = _before_its_relapses(condition)
+        cause = explanation(relapse, others, seen) or explanation(relapse, [*others, level], seen)
+        is_explained = cause is not None and cause is not level
     else:
         # With no step of its own to go by, anything wider that is critical accounts for it.
         wider = (one for one in others if one.group == condition.group and one.subject.contains(condition.subject))
@@ -76,6 +78,42 @@ def worsening(condition: Condition, others: Sequence[Condition], seen: Observati
     relapse_at = relapse.started_at if relapse and not relapse.ended_at else None
     heard = replace(heard, has_own_message=told.has_own_message or not relapse, relapse_at=relapse_at)
     return replace(condition, told=heard), relapse or condition
+
+
+def _if_outgrown(
+    condition: Condition, others: Sequence[Condition], seen: Observation
+) -> tuple[Condition, Finding | None]:
+    """A side effect is judged on little at first, and on no late app, so its cause must go on accounting for it."""
+    episode = _open_side_effect(condition)
+    if episode is None or seen.at - max(condition.told.first_seen_at, episode.started_at) < OTHERS_MAY_FOLLOW:
+        return condition, None
+    told = [one for other in (*others, _before_its_relapses(condition)) for one in _told_episodes(other)]
+    if not kind_of(condition).has_outgrown(episode, told, seen):
+        return condition, None
+    heard = replace(condition.told, counted_until=condition.counted_until or seen.until)
+    heard = (
+        replace(heard, relapse_at=episode.started_at) if condition.relapses else replace(heard, has_own_message=True)
+    )
+    return replace(condition, told=heard), episode
+
+
+def _before_its_relapses(condition: Condition) -> Condition:
+    """A condition accounts for the level that it has relapsed from, and for no collapse."""
+    return replace(condition, relapses=(), severity=Severity.WARNING)
+
+
+def _open_side_effect(condition: Condition) -> Condition | None:
+    """The condition, or its latest relapse, if that goes on and no message has been about it."""
+    latest, told = condition.episodes[-1], condition.told
+    was_in_the_first_message = told.has_own_message and (
+        not condition.relapses or latest.started_at < told.first_seen_at
+    )
+    return None if condition.ended_at or latest.ended_at or told.relapse_at or was_in_the_first_message else latest
+
+
+def next_look_at_side_effects(incident: Incident, until: datetime) -> datetime | None:
+    """The next whole hour, while a side effect goes on."""
+    return floor(until, HOUR) + HOUR if any(map(_open_side_effect, incident.findings)) else None
 
 
 def without_spent_side_effects(conditions: Sequence[Condition], seen: Observation) -> list[Condition]:

@@ -77,4 +77,5 @@ class Replay:
         going_on = [condition for incident in self.open for condition in incident.going_on]
         moments = [kind.next_change([one for one in going_on if one.kind == kind.code], seen) for kind in KINDS]
         moments += [news.next_good_news(incident, seen.until) for incident in self.open]
+        moments += [news.next_look_at_side_effects(incident, seen.until) for incident in self.open]
         return max(min(filter(None, moments)), seen.until + seen.stream.total.width)

@@ -4,6 +4,7 @@ A few histories run here. For a long run on fresh seeds: HISTORIES=500 SEED=1 py
 """
 
 import json
+import math
 import os
 import shutil
 from dataclasses import dataclass
@@ -27,8 +28,8 @@ BATCHES = max(HISTORIES // 10, 2)
 STEPS, DAYS_AHEAD = 25, 60
 EVENTS = ["page_view", "add_to_cart", "purchase"]
 PROBLEMS = ("opened", "spread", "worsened", "reclassified")
-# A loss is large, and can be seen, once it has cost so many events and lasted so long.
-LARGE = {0: 80, 0.1: 200}
+# A loss is large, and can be seen, once it has cost so many events and lasted so long. Half is never sure to be.
+LARGE = {0: 80, 0.1: 200, 0.5: math.inf}
 SEEN_AFTER, APPS_TAKE = 25 * MINUTE, 2 * HOUR
 # One that begins this soon after another may be taken for more of the same.
 RUNS_ON_WITHIN = 8 * HOUR
@@ -91,7 +92,7 @@ class History(RuleBasedStateMachine):
 
     @rule(
         part=parts,
-        kept=st.sampled_from([0, 0, 0.1]),
+        kept=st.sampled_from([0, 0, 0.1, 0.5]),
         hours=lengths,
         delay=waits,
         wait=waits,

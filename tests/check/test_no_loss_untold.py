@@ -373,6 +373,40 @@ def test_a_late_app_that_stops_while_the_web_is_down_is_news(watch, slack):
     assert headlines(slack) == ["🔴 acme: no web events since 08:00 EDT", "🔴 acme (worse): no events since 11:00 EDT"]
 
 
+@pytest.mark.parametrize(
+    ("what", "headline"),
+    [
+        ({}, "🔴 acme (worse): no events since 11:00 EDT"),
+        ({"event": "page_view"}, "🔴 acme: no page_view events since 11:00 EDT"),
+    ],
+)
+def test_a_stop_during_a_half_loss_is_critical_at_once_and_told_once(watch, slack, what, headline):
+    faults = [outage(BEGAN + HOUR, kept=0.5), outage(BEGAN + DAY, **what)]
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 1}, app_lag=HOUR)
+    for moment in (NOW, NOW + 20 * HOUR, NOW + DAY + 25 * MINUTE):
+        shop.check(moment)
+    assert headlines(slack)[1:] == [headline]
+    shop.check(NOW + DAY + 6 * HOUR)
+    assert len(slack.posts) == 2
+
+
+def test_a_late_app_that_stops_just_after_the_web_is_told_once_it_has_had_time(watch, slack):
+    faults = [outage(BEGAN + HOUR, platform="WEB"), outage(BEGAN + 80 * MINUTE, platform="IOS")]
+    shop = watch(faults=faults, traffic=APPS, app_lag=HOUR)
+    for minutes in (0, 75, 240, 600):
+        shop.check(NOW + minutes * MINUTE)
+    assert headlines(slack) == ["🔴 acme: no web events since 12:00 EDT", "🔴 acme (worse): no events since 12:20 EDT"]
+
+
+def test_the_loss_of_the_web_is_more_than_where_a_dead_tag_lies(watch, slack):
+    faults = [outage(BEGAN + HOUR, event="add_to_cart"), outage(BEGAN + 110 * MINUTE, platform="WEB")]
+    shop = watch(faults=faults, traffic=APPS, app_lag=HOUR)
+    for minutes in (0, 105, 125):
+        shop.check(NOW + minutes * MINUTE)
+    assert len(slack.posts) == 2 and "no web events" in slack.posts[1].headline
+    assert "located" not in slack.posts[1].headline
+
+
 def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded(watch, slack):
     shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
     for minutes in range(0, 180, 15):

@@ -19,11 +19,10 @@ from gapwatch.findings.case import Case, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import C, FindingKind, Judgement, Words
 from gapwatch.findings.missing_events import settlement, words
+from gapwatch.findings.missing_events.rest import is_short, rest_of
 from gapwatch.findings.missing_events.where import cause_among
 from gapwatch.findings.observation import Observation
 
-# What is left of a series is as usual above this share, or within this many standard deviations.
-USUAL_ABOVE, BY_CHANCE_WITHIN = 0.65, 3
 # Two drops whose starts are this close began together.
 TOGETHER = HOUR
 
@@ -88,10 +87,16 @@ class MissingEvents(FindingKind):
                 return wider
         # The total dips when a part of it dies, and an event when its main platform does.
         parts = [one for one in drops if not one.subject.contains(finding.subject)]
-        rest = parts and seen.stream.rest(finding, [one.subject for one in parts], seen.until)
-        if not (rest and _is_put_down_to_the_parts(finding, *rest)):
+        rest = rest_of(finding, drops, seen)
+        if not (rest and rest.is_as_usual):
             return None
         return max(parts, key=lambda one: (1 - one.share) * one.usual_per_day)
+
+    def has_outgrown(self, finding: Finding, told: Sequence[Finding], seen: Observation) -> bool:
+        drops = [one for one in told if one.group == self.group and one.subject in seen.stream.series]
+        drops = [one for one in drops if one.overlaps(finding)]
+        rest = rest_of(finding, drops, seen) if any(not one.ended_at for one in drops) else None
+        return bool(rest and is_short(rest.observed, rest.due)) and not self.explanation(finding, told, seen)
 
     def events_lost(self, findings: Sequence[Finding]) -> int:
         """The total, the events and each dimension are views of the same hits, so the largest view counts."""
@@ -151,12 +156,10 @@ def _located(finding: Finding, seen: Observation) -> Finding:
     # The segments that a drop was put down to still stand once they are back, though a platform among them is not.
     if not (finding.subject.where or (finding.confined_to and not Subject(where=finding.confined_to[:1]).platform)):
         platforms = [one for one in (*seen.drops, *seen.going_on) if one.subject.platform and one.overlaps(finding)]
-        subjects = list(
-            dict.fromkeys(one.subject for one in platforms if not one.subject.event and one.share < CRITICAL_BELOW)
-        )
-        rest = subjects and seen.stream.rest(finding, subjects, seen.until)
-        if rest and _is_put_down_to_the_parts(finding, *rest):
-            return replace(finding, confined_to=tuple(segment for one in subjects for segment in one.where))
+        dead = [one for one in platforms if not one.subject.event and one.share < CRITICAL_BELOW]
+        dead = [one for one in dead if one.started_at - finding.started_at <= TOGETHER]
+        if (rest := rest_of(finding, dead, seen)) and rest.is_as_usual:
+            return replace(finding, confined_to=tuple(dict.fromkeys(one.subject.where[0] for one in dead)))
     if seen.segments and losses.until and finding.observed and not (finding.where or finding.ended_at):
         return replace(
             finding, details=finding.details | {"fell_alike": seen.segments.fell_alike(finding, losses.until)}
@@ -164,15 +167,5 @@ def _located(finding: Finding, seen: Observation) -> Finding:
     return finding
 
 
-def _is_put_down_to_the_parts(drop: Deviation, rest_observed: float, rest_due: float) -> bool:
-    """The rest must be as usual; and where little is left to compare, the parts must be most of the shortfall."""
-    is_mostly_theirs = rest_due - rest_observed < (drop.expected - drop.observed) * USUAL_ABOVE
-    return is_mostly_theirs and not is_short(rest_observed, rest_due)
-
-
 def _severity(drop: Deviation) -> Severity:
     return Severity.CRITICAL if drop.share < CRITICAL_BELOW else Severity.WARNING
-
-
-def is_short(observed: float, expected: float) -> bool:
-    return observed < min(USUAL_ABOVE * expected, expected - BY_CHANCE_WITHIN * expected**0.5)
