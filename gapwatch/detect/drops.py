@@ -10,8 +10,8 @@ from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Floats
 from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
-from gapwatch.detect.buckets import TINY, Calendar, Indices, delayed, deviance, latest, ratio, running, trailing
-from gapwatch.detect.dips import COLLAPSED_BELOW, chance_of_dips
+from gapwatch.detect.buckets import TINY, Calendar, Flags, Indices, delayed, deviance, latest, ratio, running, trailing
+from gapwatch.detect.dips import COLLAPSED_BELOW, DEEP_BELOW, chance_of_dips
 from gapwatch.detect.forecasted import ForecastedSeries
 from gapwatch.detect.spread import FORECAST_NOISE
 
@@ -21,6 +21,8 @@ DROP_LEVELS, RECOVERED_ABOVE = (CRITICAL_BELOW, 0.6), (0.7, 0.85)
 RECOVERY_HOLD = 15 * MINUTE
 RECOVERY_DEVIANCE = 4
 RECOVERY_CLUMPS = 4
+# A partial loss is taken to keep half of the sessions, until this many have been due.
+PRIOR_SESSIONS = 100
 # In a noisy series that may never be clear, so a whole day at this share will do, or at the second of a quiet day.
 RECOVERED_DAY_ABOVE, QUIET_DAY_ABOVE = 0.78, 0.95
 # A gradual fall of everything alike becomes the new normal after this long, if it is not critical.
@@ -86,6 +88,8 @@ class Tracker:
     alarms: Indices
     # Given a drop's start and a later moment: may it become the new normal without anyone's word?
     may_settle: Callable[[int, int], bool]
+    # For the total: its sessions, if they are counted.
+    sessions: ForecastedSeries | None = None
 
     @property
     def counts(self) -> Floats:
@@ -224,6 +228,7 @@ class Tracker:
         is_like_quiet = trailing_shares(observed, quiet, calendar, DAY, LATELY[1]) >= QUIET_DAY_ABOVE
         is_good_day = (daily >= RECOVERED_DAY_ABOVE) | (is_like_quiet & (moments >= calendar.per_day))
         recovered = (has_held & (is_clear | is_good_day)) | has_loaded | is_filled
+        recovered &= ~self._are_sessions_still_down(start, turns, level)
         # Later, a collapse is a relapse, which has a test of its own. A long drop has many a bad quarter hour.
         is_young = self.series.is_batch | (moments <= calendar.buckets(LATELY[0]))
         lately = trailing_shares(observed, expected, calendar, *LATELY)
@@ -239,6 +244,24 @@ class Tracker:
         peak = int(balance[: turns[closed] + 1].argmax())
         end = peak + int(_low_points(balance[peak:])[-1])
         return Drop(start, opened, start + end, start + closed, False, observed, expected, shares)
+
+    def _are_sessions_still_down(self, start: int, turns: Indices, level: Floats) -> Flags:
+        """For each moment of a partial loss, whether the sessions have yet to rise clearly above its `level`."""
+        if self.sessions is None:
+            return np.zeros(turns.size, bool)
+        counts = self.sessions.counts[start : start + turns.size - 1]
+        forecast = np.where(np.isnan(counts), 0, self.sessions.baseline.frozen(start, start + counts.size))
+        observed, expected = running(np.nan_to_num(counts)), running(forecast)
+        kept = np.minimum(ratio(observed[turns], expected[turns], 0), level)
+        # A drop is first seen in its worst stretch, so a few sessions say little of its level.
+        likely = np.maximum(
+            kept, (kept * expected[turns] + DEEP_BELOW * PRIOR_SESSIONS) / (expected[turns] + PRIOR_SESSIONS)
+        )
+        seen, due = observed - observed[turns], likely * (expected - expected[turns])
+        clump = self.sessions.clumping[self.baseline.calendar.day[start]]
+        has_risen = (seen > due) & (deviance(seen, due) > RECOVERY_DEVIANCE * np.sqrt(clump))
+        is_low = trailing_shares(observed, expected, self.baseline.calendar, DAY, LATELY[1]) < RECOVERED_DAY_ABOVE
+        return (kept > COLLAPSED_BELOW) & is_low & ~has_risen
 
     def _targets(self, start: int, forecast: Floats, so_far: Floats) -> Floats:
         """For each bucket, the share of the forecast that would be a recovery from the drop's share `so_far`."""

@@ -16,6 +16,8 @@ from gapwatch.detect.spread import typical
 TIMES_WORST_GAP, LEAST_DUE = 3, 12
 # It is also at least some clumps: more of them where a day has too few to show a long gap.
 CLUMPS_A_DAY, LEAST_CLUMPS = (2, 8), (8, 3)
+# The last hour's level has to outweigh this many clumps at the day's, and counts as no more than this.
+PRIOR_CLUMPS, HIGHEST_LEVEL = 6, 1.2
 # A table's loads may be smaller than that, so a run of missed ones alarms once its chance is under this.
 SELDOM = 0.002
 # On a weekday never seen before, only a busy series can alarm: one with this many events due in this long,
@@ -50,12 +52,24 @@ def find_gaps(series: ForecastedSeries) -> Gaps:
     is_comparable = (baseline.days_known >= YOUNG_PART_DAYS) & (sums.rest is not None)
     when_young = np.where(is_comparable, YOUNG_PART_DUE, BUSY_DUE)
     thresholds = np.maximum(thresholds, when_young * ~baseline.is_seasoned) * series.strictness
-    # Less is due if the rest is low, or if a lasting fall is not yet in the forecast.
-    lately = np.clip(series.last_day[np.maximum(starts - 1, 0)], DEEP_BELOW, 1)
-    is_too_long = due * np.minimum(sums.level_of_rest(in_the_gap), lately) > thresholds[calendar.day]
+    # Less is due if the series was low already, or if the rest is.
+    level = _level_lately(series)[np.maximum(starts - 1, 0)]
+    if sums.rest is not None:
+        level = np.minimum(level, sums.level_of_rest(in_the_gap))
+    is_too_long = due * level > thresholds[calendar.day]
     # The export's lag is the rest of `stale_after`.
     is_stale = _is_busy(series, starts) & (lengths >= calendar.buckets(series.stale_after - BUCKET))
     return Gaps(lengths * (is_too_long & ((baseline.is_seasoned | is_comparable)[calendar.day] | is_stale)), thresholds)
+
+
+def _level_lately(series: ForecastedSeries) -> Floats:
+    """For each bucket, the level of the hour that ends with it. With few sessions to go by, it is the last day's."""
+    sums, calendar = series.sums, series.calendar
+    observed, usual = (trailing(totals, calendar.buckets(HOUR)) for totals in (sums.observed, sums.usual))
+    prior = PRIOR_CLUMPS * series.clumping[calendar.day]
+    level = (observed + prior * np.minimum(series.last_day, 1)) / (usual + prior)
+    lately: Floats = np.clip(level, DEEP_BELOW, 1 if series.is_batch else HIGHEST_LEVEL)
+    return lately
 
 
 def _least_for_clumps(series: ForecastedSeries) -> Floats:

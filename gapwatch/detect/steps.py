@@ -3,16 +3,19 @@
 import numpy as np
 
 from gapwatch.core.series import BUCKET, Floats
-from gapwatch.core.time import HOUR
+from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.detect.baseline import CRITICAL_BELOW
-from gapwatch.detect.buckets import TINY, Flags, Indices, delayed, ratio, running
+from gapwatch.detect.buckets import TINY, Flags, Indices, delayed, deviance, ratio, running
 from gapwatch.detect.forecasted import PRIOR_EVENTS, ForecastedSeries
-from gapwatch.detect.windows import Windows
+from gapwatch.detect.windows import BEYOND_CHANCE, Windows
 
 # Above this level a series is in a surge, such as a sale.
 SURGE_ABOVE = 1.5
 # A fall is sudden if this part of it came right at its start.
 AT_ONCE = 2 / 3
+# Visitors thin out over an hour, and a tag dies in a minute. So the threshold is multiplied by a margin, which falls
+# as the minutes on either side of a window's start differ by more standard deviations.
+EDGE, SHARPNESS, MARGINS = 20 * MINUTE, (0, 4), (1.5, 0.75)
 # A holiday has steps of its own, such as the rush hour that does not come.
 HOLIDAY_MARGIN, HOLIDAY_WINDOW = 2, 2 * HOUR
 
@@ -29,6 +32,7 @@ def find_steps(series: ForecastedSeries) -> Indices:
     # The newest bucket is the one that late rows could still fill.
     depths = np.where(grid.lengths <= BUCKET // series.calendar.width, CRITICAL_BELOW, series.depth)
     low = grid.where(series.observed < depths[:, None] * carried_on)
+    low = low.where(_may_be_beyond_chance(series, low, low.pick(carried_on)))
 
     # A good spell may end at any time. It is expected to last only while the rest of the total is in a surge too.
     level_due = np.minimum(series.rest, np.maximum(np.minimum(series.rest, rest_before) / SURGE_ABOVE, 1))
@@ -42,6 +46,8 @@ def find_steps(series: ForecastedSeries) -> Indices:
     # A surge ends with a step, so then the only evidence is how far it lands under a quiet day.
     expected = np.where(before > SURGE_ABOVE * cautious, cautious, np.minimum(before, usual))
     margins = series.strictness * _holiday_margins(series, low)
+    if sums.rest is None:
+        margins *= np.interp(_sharpness(series, low), SHARPNESS, MARGINS)
     return series.shortest(series.chance(carried_on).exceeded(low, expected, margins))
 
 
@@ -49,7 +55,15 @@ def find_steps_in_sessions(total: ForecastedSeries, sessions: ForecastedSeries) 
     """The same for a total, by its sessions. They come one at a time, so a small site's loss shows in them sooner."""
     lengths = find_steps(sessions)
     low = total.grid.where(total.grid.lengths[:, None] == lengths)
-    return total.shortest(low.where(total.is_clearly_under(low, low.sum(total.sums.cautious))))
+    low = low.where(total.is_clearly_under(low, low.sum(total.sums.cautious)))
+    return total.shortest(low.where(_has_fallen(total, low, np.ones(low.starts.size))))
+
+
+def _may_be_beyond_chance(series: ForecastedSeries, windows: Windows, expected: Floats) -> Flags:
+    """A quick test that few windows pass, to spare the rest the slower ones."""
+    least = (BEYOND_CHANCE * min(MARGINS) * series.strictness) ** 2
+    clumping = series.clumping[series.calendar.day[windows.stops - 1]]
+    return deviance(windows.pick(series.observed), expected) ** 2 > least * clumping
 
 
 def _around_the_start(series: ForecastedSeries, windows: Windows) -> tuple[Windows, Windows]:
@@ -74,7 +88,10 @@ def _has_fallen(series: ForecastedSeries, windows: Windows, level_due: Floats) -
         side.sum(series.sums.observed) / np.maximum(side.stops - side.starts, 1)
         for side in _around_the_start(series, windows)
     )
-    is_low = series.is_clearly_under(windows, windows.sum(any_weekday) * level_due)
+    # Nor is it low if the last two weeks had no more: the forecast may have another weekday's peak by mistake.
+    week = series.calendar.buckets(7 * DAY)
+    as_before = np.maximum(*(windows.sum(delayed(series.sums.observed, weeks * week)) for weeks in (1, 2)))
+    is_low = series.is_clearly_under(windows, np.minimum(windows.sum(any_weekday), as_before) * level_due)
     has_fallen: Flags = is_low | (rate_after < series.depth * rate_before)
     return has_fallen
 
@@ -84,6 +101,20 @@ def _is_sudden(series: ForecastedSeries, windows: Windows, level: Floats) -> Fla
     sums, (before, after) = series.sums, _around_the_start(series, windows)
     kept = ratio(windows.sum(sums.observed), level * windows.sum(sums.usual), 1)
     return after.sum(sums.observed) <= kept**AT_ONCE * sums.level(before.sum, level) * after.sum(sums.usual)
+
+
+def _sharpness(series: ForecastedSeries, windows: Windows) -> Floats:
+    """How far the level falls right at each window's start, in standard deviations."""
+    sums, reach = series.sums, series.calendar.buckets(EDGE)
+    before = Windows(windows.rows, np.maximum(windows.starts - reach, 0), windows.starts)
+    after = Windows(windows.rows, windows.starts, np.minimum(windows.starts + reach, windows.stops))
+    seen_before, seen_after = before.sum(sums.observed), after.sum(sums.observed)
+    due_before, due_after = before.sum(sums.usual), after.sum(sums.usual)
+    level = ratio(seen_before + seen_after, due_before + due_after, 0)
+    apart = np.hypot(deviance(seen_before, level * due_before), deviance(seen_after, level * due_after))
+    clumping = series.clumping[series.calendar.day[windows.stops - 1]]
+    sharpness: Floats = (seen_after < level * due_after) * apart / np.sqrt(clumping)
+    return sharpness
 
 
 def _holiday_margins(series: ForecastedSeries, windows: Windows) -> Floats:

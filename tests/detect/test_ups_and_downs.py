@@ -11,7 +11,7 @@ from gapwatch.core.verdict import Severity
 from gapwatch.detect.special_days import SpecialDays
 from gapwatch.detect.stream import Stream, Tuning
 from gapwatch.findings.case import Ending
-from tests.fakes.counts import APPS, Counts, SmallSite, alerts_of
+from tests.fakes.counts import APPS, MONDAY, Counts, SmallSite, alerts_of
 
 # The moments of a winter that begins on Monday 2 November 2026.
 FIRST_DAY, THANKSGIVING, CHRISTMAS, NEW_YEAR = date(2026, 11, 2), 24, 53, 60
@@ -103,9 +103,11 @@ def test_a_partial_loss_that_outlasts_a_campaign_ends_at_the_ordinary_level():
     assert shop.at(31) < alert.incident.resolved_at < shop.at(32.5)
 
 
-def test_a_few_long_sessions_do_not_end_a_partial_loss():
-    for seed in range(3):
-        assert len(SmallSite(30, 600, seed).lose(0.25, 27.4, 30).played().alerts()) == 1
+@pytest.mark.parametrize(("sessions", "kept", "start"), [(600, 0.25, 27.4), (1500, 0.5, 27.4), (1500, 0.5, 28.4)])
+def test_a_few_long_sessions_do_not_end_a_partial_loss(sessions, kept, start):
+    for seed in range(6):
+        site = SmallSite(30, sessions, seed).lose(kept, start, 30).played()
+        assert [one.incident.resolved_at for one in site.alerts() if one.incident.opened_at > site.at(27)] == [None]
 
 
 def test_a_fall_from_a_sale_to_the_ordinary_level_alerts_only_if_the_mix_changes():
@@ -162,6 +164,31 @@ def test_users_moving_to_the_app_and_a_country_asleep_raise_no_alert():
     # Android's users live half a world away.
     shop.cells[:, 2] = np.roll(shop.cells[:, 2], 144, axis=-1)
     assert shop.alerts() == []
+
+
+@pytest.mark.parametrize("first_weekday", range(7))
+def test_a_peak_that_only_weekdays_have_raises_no_alert_at_the_weekend(first_weekday):
+    shop = Counts(30, first_day=MONDAY + first_weekday * DAY, events_per_day=800_000, seed=first_weekday)
+    for day in range(30):
+        peak = 0.15 * ((first_weekday + day) % 7 < 5)
+        shop.scale(0.25, day, day + 0.3).scale(0.25, day + 0.3 + peak, day + 1)
+    assert [(one.incident.started_at - shop.start) / DAY for one in shop.alerts()] == []
+
+
+def test_a_sudden_fall_needs_less_evidence_than_a_gradual_one():
+    def caught(minutes):
+        levels = {28.5 - minutes / 1440: 1, 28.5 + minutes / 1440: 0.5, 28.57: 0.5, 28.575: 1}
+        return sum(len(Counts(29, events_per_day=2200, seed=seed).bend(levels).alerts()) for seed in range(16))
+
+    assert caught(1) >= 10 and caught(40) <= caught(1) / 2
+
+
+def test_a_pause_after_a_quiet_hour_is_given_longer():
+    def minutes_to_alert(level):
+        shop = Counts(29, events_per_day=1000).bend({28.2: 1, 28.45: level}).scale(0, 28.5)
+        return (shop.alerts()[0].incident.opened_at - shop.at(28.5)) / MINUTE
+
+    assert minutes_to_alert(1) < minutes_to_alert(0.6)
 
 
 def test_a_weekly_newsletter_raises_no_alert_when_it_goes_out_or_when_it_is_a_day_late():
