@@ -9,6 +9,7 @@ from gapwatch.core.time import DAY, MINUTE
 from gapwatch.detect.buckets import TINY, deviance, ratio, running
 from gapwatch.detect.dips import COLLAPSED_BELOW
 from gapwatch.detect.drops import LATELY, Drop, Tracker, trailing_shares
+from gapwatch.detect.gaps import Gaps
 
 # A relapse is under this share of the level that the drop had been keeping.
 RELAPSE_BELOW = 0.55
@@ -16,18 +17,20 @@ RELAPSE_BELOW = 0.55
 LEVEL_HELD_FOR, LEVEL_EVENTS = 30 * MINUTE, 20
 # The newest bucket may still be filling, so one alone proves nothing.
 SHORTEST_WINDOW = 10 * MINUTE
+# What is left of a series is less well forecast, so a gap in it must be this much longer than one in the whole.
+TIMES_THE_GAP = 3
 
 
-def find_relapses(tracker: Tracker, after: int, forecast: Floats, strictness: float) -> Iterator[Drop]:
+def find_relapses(tracker: Tracker, gaps: Gaps, after: int, forecast: Floats) -> Iterator[Drop]:
     """Each relapse from the moment `after`, against the level before it. `forecast` starts at that moment."""
     stop = after + forecast.size
-    while alarm := _first_alarm(tracker, after, forecast[after - stop :], strictness) if after < stop else None:
+    while alarm := _first_alarm(tracker, gaps, after, forecast[after - stop :]) if after < stop else None:
         start, opened, level = alarm
         yield tracker.course(start, opened, level * forecast[start - stop :])
         after = opened
 
 
-def _first_alarm(tracker: Tracker, after: int, forecast: Floats, strictness: float) -> tuple[int, int, float] | None:
+def _first_alarm(tracker: Tracker, gaps: Gaps, after: int, forecast: Floats) -> tuple[int, int, float] | None:
     """When the first relapse began, when it could be seen, and the share of the forecast that it fell from."""
     calendar, counts = tracker.baseline.calendar, tracker.counts[after : after + forecast.size]
     observed, expected = running(np.nan_to_num(counts)), running(np.where(np.isnan(counts), 0, forecast))
@@ -51,8 +54,10 @@ def _first_alarm(tracker: Tracker, after: int, forecast: Floats, strictness: flo
         yesterday = np.where(starts >= calendar.per_day, ratio(seen_then, due_then, 1), 1)
         shares, level = ratio(seen, due, 1), levels[starts]
         is_deep = (shares < RELAPSE_BELOW * np.minimum(level, yesterday)) | (shares < COLLAPSED_BELOW * level)
-        thresholds = tracker.thresholds[calendar.day[after + starts], row]
-        found = np.flatnonzero(is_deep & (deviance(seen, level * due) > strictness * thresholds))
+        days = calendar.day[after + starts]
+        is_beyond_chance = deviance(seen, level * due) > tracker.series.strictness * tracker.thresholds[days, row]
+        has_stopped = (seen == 0) & (level * due > TIMES_THE_GAP * gaps.thresholds[days])
+        found = np.flatnonzero((is_deep & is_beyond_chance) | has_stopped)
         if found.size:
             first = int(found[0])
             alarms.append((int(starts[first]) + window, float(shares[first]), float(level[first])))

@@ -189,7 +189,7 @@ class SeriesDetector:
             # A start is not known to the minute, so the first bucket may still hold the old level.
             forecast = self.baseline.frozen(drop.start, self.series.counts.size)[1:]
             stop = (drop.closed or self.series.counts.size) - drop.start - 1
-            found = find_relapses(self._tracker, drop.start + 1, forecast[:stop], self._forecasted.strictness)
+            found = find_relapses(self._tracker, self._gaps, drop.start + 1, forecast[:stop])
             self._relapses[drop.start] = [] if self.is_batch else list(found)
         return self._relapses[drop.start]
 

@@ -272,6 +272,11 @@ def test_each_outage_during_a_lasting_drop_is_told_and_so_is_its_end(part):
     assert max(at - shop.at(day) for (at, _), day in zip(told[1::2], (30.5, 32.5), strict=True)) <= 20 * MINUTE
 
 
+def test_a_stop_of_half_an_hour_at_night_is_told_during_a_lasting_drop():
+    (alert,) = Counts(30).scale(0.4, 28.3).scale(0, 29.02, 29.05).alerts()
+    assert [one.change.value for one in alert.transitions] == ["opened", "worsened", "improved"]
+
+
 def test_weeks_of_outage_that_are_over_do_not_blind_the_days_after():
     alerts = Counts(56).scale(0, 28.5, 47.5).scale(0.1, 49.5, 49.8).alerts()
     assert [round((alert.incident.started_at - Counts(1).at(0)) / DAY, 1) for alert in alerts] == [28.5, 49.5]
