@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 from gapwatch.cli.app import app
 from gapwatch.config.root import Endpoints
+from tests.fakes import shop as _shop  # noqa: F401 (it makes the folder that the workers share)
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.events import event, write_days
 from tests.fakes.orders_csv import write_orders

@@ -1,18 +1,21 @@
 """Generated exports for tests of the monitor."""
 
 import atexit
+import os
 import shutil
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from zoneinfo import ZoneInfo
 
 import duckdb
 
 from gapwatch.core.time import Window
-from gapwatch.demo.shop import Fault, Shop
+from gapwatch.demo.shop import COUNTED_COLUMNS, Fault, Shop
 from gapwatch.demo.traffic import Traffic
 
 # A Tuesday, 11:00 in New York.
@@ -21,24 +24,39 @@ NOW = datetime.fromisoformat("2026-09-15T15:00:30Z")
 COUNTS_ONLY = {"read_dimensions": False, "read_parameters": False}
 
 
+# pytest's workers inherit this from the process that starts them, and so share one folder.
+if "GAPWATCH_TEST_SHOPS" not in os.environ:
+    os.environ["GAPWATCH_TEST_SHOPS"] = mkdtemp(prefix="gapwatch-shops-")
+    atexit.register(shutil.rmtree, os.environ["GAPWATCH_TEST_SHOPS"], ignore_errors=True)
+
+
+@contextmanager
+def written_whole(file):
+    """Another worker may be reading or writing the same file."""
+    draft = file.with_suffix(f".{os.getpid()}")
+    yield draft
+    draft.replace(file)
+
+
 @dataclass
 class RememberedShop(Shop):
-    """Many tests have the same shop, so each day is generated once a process, and each of its tables written once."""
+    """Many tests have the same shop, so each day is generated once a run, and each of its tables written once."""
 
     # A REPLACE list, in DuckDB's SQL, for every row.
     change: str | None = None
+    # Of `events`. Most tests need only a few, which are far quicker to make.
+    columns: str = "*"
 
-    scratch = TemporaryDirectory()
-    atexit.register(scratch.cleanup)
     _engine = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
 
     def _file(self, *key):
         digest = sha256(repr((self.traffic, self.first_day, key)).encode()).hexdigest()
-        return Path(self.scratch.name, f"{digest}.parquet")
+        return Path(os.environ["GAPWATCH_TEST_SHOPS"], f"{digest}.parquet")
 
     def events(self, day):
-        if not (file := self._file(day)).exists():
-            super().events(day).write_parquet(str(file), compression="uncompressed")
+        if not (file := self._file(day, self.columns)).exists():
+            with written_whole(file) as draft:
+                super().events(day).project(self.columns).write_parquet(str(draft), compression="uncompressed")
         events = self._engine.read_parquet(str(file))
         return events.project(f"* REPLACE ({self.change})") if self.change else events
 
@@ -46,9 +64,13 @@ class RememberedShop(Shop):
         if (file := self._file(day, arrived, damage, self.detailed, self.change)).exists():
             shutil.copyfile(file, path)
             return
-        super().write_rows(path, day, arrived, damage)
+        needs_all = self.detailed or self.change or damage or any(fault.where for fault in self.faults)
+        shop = copy(self)
+        shop.columns = "*" if needs_all else f"{COUNTED_COLUMNS}, luck"
+        Shop.write_rows(shop, path, day, arrived, damage)
         if path.exists():
-            shutil.copyfile(path, file)
+            with written_whole(file) as draft:
+                shutil.copyfile(path, draft)
 
 
 def make_shop(folder, now=NOW, *, days=15, zone="America/New_York", traffic=None, **options):
