@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 
 from gapwatch import __version__
 from gapwatch.cli import help
-from gapwatch.core import logs, output, terminal
+from gapwatch.core import logs, memory, output, terminal
 from gapwatch.core.errors import GapwatchError
 
 # In the order that `--help` lists them. Each module has a Typer named `app`.
@@ -110,6 +110,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # By default the collector rescans every live object often, which costs a quarter of a large run.
     gc.set_threshold(50_000)
+    memory.keep_for_reuse()
     terminal.accept_any_text()
     threading.excepthook = lambda failure: logs.report_bug(failure.exc_value or failure.exc_type())
     try:

@@ -1,7 +1,5 @@
 """Running a job for many entries of the config at once, under one deadline."""
 
-import ctypes
-import platform
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
@@ -10,6 +8,7 @@ from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
+from gapwatch.core import memory
 from gapwatch.core.errors import GapwatchError
 from gapwatch.core.logs import explain
 from gapwatch.core.progress import Progress, unreported
@@ -22,8 +21,6 @@ AT_ONCE = 16
 PATIENCE_SECONDS = 10.0
 # Up to so many threads keep too little memory to matter.
 FEW = 4
-# The number of that setting in glibc's malloc.h.
-M_ARENA_MAX = -8
 
 
 def in_waves(
@@ -34,7 +31,7 @@ def in_waves(
     The threads are daemons, since a pool would wait at exit for one that hangs.
     """
     if len(items) > FEW:
-        _share_freed_memory()
+        memory.share_between_threads()
     finished: SimpleQueue[tuple[int, R | GapwatchError]] = SimpleQueue()
     waiting = deque(range(len(items)))
     wave: dict[int, R | GapwatchError] = {}
@@ -80,9 +77,3 @@ def _attempt(work: Callable[[T], R], item: T) -> R | GapwatchError:
     except Exception as error:
         # Even a bug that one entry trips must not stop the others.
         return explain(error)
-
-
-def _share_freed_memory() -> None:
-    """By default glibc keeps what a thread has freed for that thread, which adds a third to a fleet's memory."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)

@@ -62,7 +62,8 @@ class DayTallies:
     cells: Mapping[str, Mapping[Group, str]]
 
     def counts(self, tally: Tally) -> Counter[Group]:
-        return Counter({group: int(_pairs(text)[:, 1].sum()) for group, text in self.cells.get(tally.name, {}).items()})
+        groups = self.cells.get(tally.name, {})
+        return Counter({group: sum(map(int, text.split(",")[1::2])) for group, text in groups.items()})
 
     @property
     def total(self) -> int:

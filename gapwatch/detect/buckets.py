@@ -113,11 +113,12 @@ def with_neighbours(values: Floats) -> Floats:
 
 def quantile(samples: Floats, share: float) -> Floats:
     """Along the last axis, leaving out NaN. numpy's nanquantile loops in Python, and is a hundred times slower."""
-    ordered = np.sort(samples, axis=-1)
-    place = share * np.maximum((~np.isnan(samples)).sum(axis=-1, keepdims=True) - 1, 0)
-    low, high = (np.take_along_axis(ordered, rank.astype(int), -1) for rank in (np.floor(place), np.ceil(place)))
+    ordered, size = np.sort(samples, axis=-1).ravel(), samples.shape[-1]
+    place = share * np.maximum(size - 1 - np.count_nonzero(np.isnan(samples), axis=-1), 0)
+    firsts = np.arange(0, ordered.size, size).reshape(samples.shape[:-1])
+    low, high = (ordered[firsts + rank.astype(int)] for rank in (np.floor(place), np.ceil(place)))
     between: Floats = low + (high - low) * (place % 1)
-    return between[..., 0]
+    return between
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: float = np.nan) -> Floats:

@@ -46,7 +46,12 @@ class Sums:
 
     def level(self, summed: Summing, prior: Floats | float) -> Floats:
         """How much of its usual count the series had in some runs of buckets."""
-        return (summed(self.observed) + PRIOR_EVENTS * prior) / (summed(self.usual) + PRIOR_EVENTS)
+        level, usual = summed(self.observed), summed(self.usual)
+        # In place, as each may be megabytes.
+        level += PRIOR_EVENTS * prior
+        usual += PRIOR_EVENTS
+        level /= usual
+        return level
 
     def level_of_rest(self, summed: Summing, *, by_the_month: bool = False) -> Floats:
         """How much of its usual count all the rest of the total had in them. For the total itself, one."""
@@ -54,7 +59,9 @@ class Sums:
             return np.ones(())
         observed, usual = summed(self.rest.observed), summed(self.rest.monthly if by_the_month else self.rest.usual)
         # A part that is all of the total leaves its drops to the total.
-        return np.where(observed > 0, ratio(observed, usual, 1), 0)
+        level = ratio(observed, usual, 1)
+        level[observed <= 0] = 0
+        return level
 
 
 @dataclass(frozen=True, eq=False)

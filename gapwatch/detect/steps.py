@@ -24,25 +24,31 @@ def find_steps(series: ForecastedSeries) -> Indices:
     """For each bucket, the length of the shortest window ending with it that began with a step; 0 if none did."""
     sums, grid = series.sums, series.grid
     # Where few events were due, as at night, the level is that of the day before. A holiday must show its own.
-    priors = np.stack([delayed(series.last_day, length, 1) for length in grid.lengths])
-    level = sums.level(grid.lead_ins, priors * ~series.calendar.may_be_quiet[series.calendar.day])
+    is_ordinary = ~series.calendar.may_be_quiet[series.calendar.day]
+    level = sums.level(grid.lead_ins, np.stack([delayed(series.last_day, n, 1) * is_ordinary for n in grid.lengths]))
     rest_before = sums.level_of_rest(grid.lead_ins)
     # An event or a platform must fall further than the rest.
-    carried_on = series.usual * level * np.minimum(ratio(series.rest, rest_before, 1), 1)
+    carried_on = series.usual * level
+    if sums.rest is not None:
+        carried_on *= np.minimum(ratio(series.rest, rest_before, 1), 1)
     # The newest bucket is the one that late rows could still fill.
     depths = np.where(grid.lengths <= BUCKET // series.calendar.width, CRITICAL_BELOW, series.depth)
     low = grid.where(series.observed < depths[:, None] * carried_on)
     low = low.where(_may_be_beyond_chance(series, low, low.pick(carried_on)))
 
     # A good spell may end at any time. It is expected to last only while the rest of the total is in a surge too.
-    level_due = np.minimum(series.rest, np.maximum(np.minimum(series.rest, rest_before) / SURGE_ABOVE, 1))
-    low = low.where(series.is_clearly_under(low, low.sum(sums.cautious) * low.pick(level_due)))
-    low = low.where(_has_fallen(series, low, low.pick(level_due)))
+    def level_due(windows: Windows) -> Floats:
+        rest, before = windows.pick(series.rest), windows.pick(np.broadcast_to(rest_before, level.shape))
+        due: Floats = np.minimum(rest, np.maximum(np.minimum(rest, before) / SURGE_ABOVE, 1))
+        return due
+
+    low = low.where(series.is_clearly_under(low, low.sum(sums.cautious) * level_due(low)))
+    low = low.where(_has_fallen(series, low, level_due(low)))
     if sums.rest is None:
         # For a part, the change in the mix is evidence enough.
         low = low.where(_is_sudden(series, low, low.pick(level)))
     before = low.pick(carried_on)
-    usual, cautious = (low.sum(forecast) * low.pick(level_due) for forecast in (sums.usual, sums.cautious))
+    usual, cautious = (low.sum(forecast) * level_due(low) for forecast in (sums.usual, sums.cautious))
     # A surge ends with a step, so then the only evidence is how far it lands under a quiet day.
     expected = np.where(before > SURGE_ABOVE * cautious, cautious, np.minimum(before, usual))
     margins = series.strictness * _holiday_margins(series, low)

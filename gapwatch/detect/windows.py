@@ -7,7 +7,7 @@ import numpy as np
 from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Floats
 from gapwatch.core.time import HOUR, MINUTE
-from gapwatch.detect.buckets import Calendar, Flags, Indices, delayed, deviance, trailing
+from gapwatch.detect.buckets import Calendar, Flags, Indices, deviance
 from gapwatch.detect.spread import usual_shortfall
 
 LENGTHS = tuple(minutes * MINUTE for minutes in (5, 10, 15, 20, 30, 40, 60, 90, 120, 180, 240, 360, 720, 1440))
@@ -48,12 +48,11 @@ class Grid:
 
     def sums(self, totals: Floats) -> Floats:
         """From running totals, each window's sum."""
-        return np.stack([trailing(totals, length) for length in self.lengths])
+        return _runs(totals, self.lengths, np.zeros_like(self.lengths))
 
     def lead_ins(self, totals: Floats) -> Floats:
         """From running totals, the sum of the stretch before each window: twice as long as it, and at least an hour."""
-        hour = self.calendar.buckets(HOUR)
-        return np.stack([delayed(trailing(totals, max(2 * length, hour)), length) for length in self.lengths])
+        return _runs(totals, np.maximum(2 * self.lengths, self.calendar.buckets(HOUR)), self.lengths)
 
     def where(self, is_kept: Flags) -> Windows:
         rows, lasts = np.nonzero(is_kept)
@@ -90,3 +89,13 @@ class Chance:
     @lazy
     def _usual_shortfall(self) -> Floats:
         return usual_shortfall(self.observed, self.expected, self.calendar)
+
+
+def _runs(totals: Floats, lengths: Indices, delays: Indices) -> Floats:
+    """For each length, the sums of the runs that end so many buckets before each one. Each row is written once."""
+    reach, size = int((lengths + delays).max()), totals.size - 1
+    padded = np.concatenate([np.zeros(reach), totals[1:]])
+    sums = np.empty((lengths.size, size))
+    for row, length, first in zip(sums, lengths, reach - delays, strict=True):
+        np.subtract(padded[first : first + size], padded[first - length : first - length + size], out=row)
+    return sums
