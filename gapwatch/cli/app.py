@@ -118,3 +118,6 @@ def main() -> None:
     except Exception as error:
         logs.report_bug(error)
         sys.exit(output.EXIT_INCOMPLETE)
+    finally:
+        # Or Python would search every object for cycles on its way out.
+        gc.freeze()

@@ -29,6 +29,7 @@ GROUPINGS = (
     ("hostname", "browser"),
     ("app_version", "platform"),
 )
+PURCHASE = "purchase"
 WEB = "WEB"
 PLATFORM_NAMES = {WEB: "web", "IOS": "iOS", "ANDROID": "Android"}
 

@@ -37,7 +37,7 @@ class _CountReader:
     name = "counts"
     # The columns come to about 29.
     bytes_per_row = 60
-    tables_per_query, rows_per_query = 15, 100_000_000
+    tables_per_query, rows_per_local_query = 15, 100_000_000
 
     @property
     def version(self) -> str:

@@ -93,7 +93,7 @@ class SegmentReader:
     name = "segments"
     # Real rows come to about 150.
     bytes_per_row = 250
-    tables_per_query, rows_per_query = 6, 1_200_000
+    tables_per_query, rows_per_local_query = 6, 1_200_000
 
     @property
     def version(self) -> str:

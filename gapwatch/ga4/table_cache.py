@@ -48,8 +48,8 @@ class Sizes(Protocol):
         """At most, which bounds the size of an answer."""
 
     @property
-    def rows_per_query(self) -> int:
-        """At most, unless one table has more. It keeps a query within the local engine's memory."""
+    def rows_per_local_query(self) -> int:
+        """At most, unless one table has more, so that the local engine does not spill to disk."""
 
 
 class Reader(Sizes, Protocol[R]):
@@ -145,7 +145,8 @@ class TableCache(Generic[R]):
 def batches(export: Export, shards: Sequence[Shard], reader: Sizes, max_bytes: int) -> Iterator[list[Shard]]:
     """As few queries as fit under the byte cap. Each table is described before it is read, never after."""
     batch: list[Shard] = []
-    size, most = 0, min(max_bytes, reader.rows_per_query * reader.bytes_per_row)
+    size = 0
+    most = reader.rows_per_local_query * reader.bytes_per_row if export.warehouse.is_local else max_bytes
     for shard in shards:
         table_size = bytes_billed((export.describe(shard).rows or 0) * reader.bytes_per_row, 1)
         if batch and (len(batch) == reader.tables_per_query or size + table_size > most):

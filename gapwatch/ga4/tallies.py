@@ -50,7 +50,7 @@ class TallyReader:
 
     # Real rows come to 400 to 600.
     bytes_per_row = 1000
-    tables_per_query, rows_per_query = 8, 1_200_000
+    tables_per_query, rows_per_local_query = 8, 1_200_000
 
     @property
     def version(self) -> str:

@@ -9,6 +9,7 @@ from functools import partial
 from gapwatch.config.root import Config
 from gapwatch.config.watched import Property
 from gapwatch.core.progress import Progress
+from gapwatch.core.subject import PURCHASE
 from gapwatch.core.time import DAY, Window
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.purchases import read_purchases
@@ -18,7 +19,7 @@ from gapwatch.orders.order import Purchase
 from gapwatch.orders.read import known_kinds
 from gapwatch.reconcile.earlier import earlier_purchases
 from gapwatch.reconcile.run import Reconciliation, reconcile
-from gapwatch.recover.logged_purchases import PURCHASE, LoggedPurchases
+from gapwatch.recover.logged_purchases import LoggedPurchases
 from gapwatch.recover.merge.sources import SourceData
 from gapwatch.sgtm.event import LoggedEvent
 from gapwatch.sgtm.hit_reader import LoggedTraffic

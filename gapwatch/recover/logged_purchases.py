@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from gapwatch.core.subject import PURCHASE
 from gapwatch.core.time import Window, to_micros
 from gapwatch.ga4.sessions import Session
 from gapwatch.orders.order import Campaign, Purchase
 from gapwatch.sgtm.event import LoggedEvent
-
-PURCHASE = "purchase"
 
 
 class LoggedPurchases:

@@ -74,6 +74,8 @@ class Warehouse(Protocol):
     """
 
     usage: Usage
+    # Whether its queries run in this machine's memory.
+    is_local: bool
 
     def list_tables(self, dataset: str) -> list[Table]: ...
 

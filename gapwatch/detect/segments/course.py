@@ -48,14 +48,16 @@ def describe(look: Look, named: Named) -> SegmentLoss:
     events, visits = (values[0, rows, past].sum() for values in (day.events, day.visits))
     usual_visits = day.usual.counts[0, rows].sum() * QUARTERS
 
-    def part_of(values: Floats) -> float | None:
-        """The segments' share of a measure, on the days that they had any."""
+    def part_of(values: Floats, *, is_lumpy: bool = False) -> float | None:
+        """The segments' share of a measure, on the days that they had any. Of a lumpy one, without their best day."""
         own, whole = (one[past].reshape(DAYS, -1).sum(axis=1) for one in (values[rows].sum(axis=0), values[-1]))
         is_present = day.visits[0, rows, past].sum(axis=0).reshape(DAYS, -1).any(axis=1)
+        is_present[ratio(own, whole, 0).argmax()] &= not is_lumpy
         return round(float(own[is_present].sum() / whole[is_present].sum()), 3) if whole[is_present].any() else None
 
     own_events = day.measure(events_named(day.event))
     revenue = day.measure(REVENUE)[0]
+    has_revenue = np.count_nonzero(revenue[-1, past]) >= FEWEST_PURCHASES
     names = {
         name.partition(":")[2]
         for block in day.people.breakdown.blocks[-1:]
@@ -67,7 +69,7 @@ def describe(look: Look, named: Named) -> SegmentLoss:
         "caution": round(float(day.usual.caution[0, rows].mean()), 3),
         "events_per_visit": round(float(events / max(visits, 1)), 3),
         "of_visits": round(float(usual_visits / max(usual_visits + _usual_rest(look, shares[0], rows), 1e-9)), 3),
-        "of_revenue": part_of(revenue) if np.count_nonzero(revenue[-1, past]) >= FEWEST_PURCHASES else None,
+        "of_revenue": part_of(revenue, is_lumpy=True) if has_revenue else None,
         "of_events": {name: part_of(day.measure(events_named(name))[0]) for name in ["", *sorted(names)]},
         "of_the_web": part_of(own_events[1]),
         "of_the_apps": part_of(own_events[0] - own_events[1]),

@@ -15,7 +15,7 @@ from gapwatch.detect.buckets import Flags, quantile, ratio
 # Two weeks before yesterday, as a look reaches into it.
 DAYS, HOURS, QUARTERS = 15, 24, 4
 PER_DAY = HOURS * QUARTERS
-FEWEST_DAYS = 3
+FEWEST_DAYS, ENOUGH_DAYS = 3, 7
 # A segment must be this much of the whole to be judged, since a far smaller one may be missing from a day's answer.
 SMALLEST_SHARE = 0.01
 # A day on which the odds were this many times higher or lower than usual says nothing of the hours.
@@ -61,7 +61,8 @@ class Usual:
         median = np.nan_to_num(quantile(levels, 0.5))
         level = np.where(is_recent, np.nan_to_num(levels[..., -1]), median)
         poor_day = np.nan_to_num(quantile(levels, CAUTIOUS_QUANTILE))
-        is_judged = ((~np.isnan(levels)).sum(axis=-1) >= FEWEST_DAYS) & (level >= SMALLEST_SHARE)
+        days_known = (~np.isnan(levels)).sum(axis=-1)
+        is_judged = (days_known >= FEWEST_DAYS) & (level >= SMALLEST_SHARE)
         # One that is on its way out will have shrunk again, for up to two days.
         shrunk = np.nan_to_num(ratio(levels[..., -1], levels[..., -2], 1), nan=1) ** 2
         caution = (
@@ -84,6 +85,8 @@ class Usual:
         # A share is as telling at night, so each stretch weighs by its count and not by its square.
         excess = ratio((seen - owed) ** 2 - clumping[..., None] * chance, owed + PRIOR_VISITS, 0).sum(axis=-1)
         wander = np.maximum(ratio(excess, ratio(owed**2, owed + PRIOR_VISITS).sum(axis=-1), 0), LEAST_WANDER)
+        # A few days understate how far a segment strays.
+        clumping *= np.sqrt(np.maximum(ENOUGH_DAYS / np.maximum(days_known, 1), 1))
 
         rest_by_hour = ratio(around((rest * weights).sum(axis=-2)), weights.sum(axis=-2) * 2 * QUARTERS, 0)
         odds = level[..., None] * shape

@@ -8,12 +8,12 @@ import numpy as np
 
 from gapwatch.core.breakdown import events_named, visits_with
 from gapwatch.core.measure import Grain, Measure
+from gapwatch.core.subject import PURCHASE
 from gapwatch.core.tally import Rows, Tallies, Tally
 from gapwatch.detect.shares import Shares, ShareTest, losing, times
 from gapwatch.findings.broken_data import purchases, wording
 from gapwatch.findings.broken_data.base import BrokenData
 from gapwatch.findings.broken_data.period import Period
-from gapwatch.findings.broken_data.purchases import PURCHASE
 from gapwatch.findings.broken_data.signal import Reader, Signal, Stretch, about_of
 from gapwatch.findings.broken_data.visits import HAS_USER, WITH_USER
 from gapwatch.findings.case import Telling

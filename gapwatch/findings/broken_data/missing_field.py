@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gapwatch.core.subject import PURCHASE
 from gapwatch.core.tally import EVENTS, OTHER, PARAMETERS, Rows, Tallies, Tally
 from gapwatch.detect.shares import Shares, ShareTest, losing
 from gapwatch.findings.broken_data import purchases
 from gapwatch.findings.broken_data.base import BrokenData
 from gapwatch.findings.broken_data.period import Period
-from gapwatch.findings.broken_data.purchases import PURCHASE
 from gapwatch.findings.broken_data.signal import Reader, Signal, Stretch, about_of
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.observation import Observation

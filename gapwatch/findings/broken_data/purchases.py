@@ -15,7 +15,6 @@ from gapwatch.findings.broken_data.visits import HAS_USER
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.observation import Observation
 
-PURCHASE = "purchase"
 IS_PURCHASE = "event_name = 'purchase'"
 HAS_VALUE = "IFNULL(revenue BETWEEN 0.000001 AND 1e12, FALSE)"
 # GA4 converts a value to dollars only if it knows the currency.

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from gapwatch.core.series import Floats
+from gapwatch.core.subject import PURCHASE
 from gapwatch.core.tally import OTHER, DayTallies, Rows, Tallies, Tally
 from gapwatch.detect.buckets import latest, ratio
 from gapwatch.detect.shares import Shares, losing, times
 from gapwatch.findings.broken_data import purchases
 from gapwatch.findings.broken_data.base import BrokenData
 from gapwatch.findings.broken_data.period import Period
-from gapwatch.findings.broken_data.purchases import HAS_VALUE, LOG_SCALE, PURCHASE
+from gapwatch.findings.broken_data.purchases import HAS_VALUE, LOG_SCALE
 from gapwatch.findings.broken_data.signal import Reader, Signal, Stretch
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.observation import Observation

@@ -6,7 +6,7 @@ A function here returns None where its query does not apply to the entry.
 from gapwatch.audit.rules import TALLIES
 from gapwatch.check.history import count_plan
 from gapwatch.check.segments import segment_reader
-from gapwatch.core.subject import DIMENSIONS
+from gapwatch.core.subject import DIMENSIONS, PURCHASE
 from gapwatch.core.time import DAY, Window
 from gapwatch.findings.broken_data.missing_field import LACKING
 from gapwatch.ga4.columns import names_in
@@ -19,7 +19,6 @@ from gapwatch.ga4.sessions import campaigns_query
 from gapwatch.ga4.tallies import TallyReader
 from gapwatch.orders.read import open_order_table
 from gapwatch.realtime.run import intervals_of
-from gapwatch.recover.logged_purchases import PURCHASE
 from gapwatch.recover.shadow import events, purchases
 from gapwatch.recover.shadow.tables import ShadowTables
 from gapwatch.recover.shadow.view import united_query

@@ -40,6 +40,8 @@ TABLE_IN_SQL = re.compile(r"`([^`\s]+\.\w+)\.([^`.]+)`")
 class BigQuery:
     """A BigQuery client for one entry of the config, with its byte cap, labels and deadlines."""
 
+    is_local = False
+
     def __init__(self, entry: Watched, endpoint: str, resource_id: str) -> None:
         credentials = google_credentials(endpoint, entry.credentials)
         self.usage = Usage()

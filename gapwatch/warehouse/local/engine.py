@@ -32,6 +32,8 @@ NOT_A_FILES_FAULT = (*SQL_ERRORS, duckdb.InterruptException, duckdb.OutOfMemoryE
 class LocalWarehouse:
     """Runs GoogleSQL on local files, with DuckDB."""
 
+    is_local = True
+
     def __init__(self, datasets: Mapping[str, Dataset]) -> None:
         self.usage = Usage()
         self._datasets = datasets

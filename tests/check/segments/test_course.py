@@ -1,5 +1,6 @@
 """A lost segment over time: what is told and when, and what silences, rules and `accept` do."""
 
+import re
 from datetime import datetime
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.detect.segments import course
 from gapwatch.detect.segments.course import SegmentLoss
+from gapwatch.detect.segments.usual import DAYS, PER_DAY, Usual
 from tests.fakes.shop import NOW, outage
 
 START = NOW.replace(second=0) + 20 * MINUTE
@@ -95,3 +97,23 @@ def test_a_fixed_rule_can_name_a_segment(shop_with, slack):
     assert (finding["kind"], finding["where"], finding["observed"]) == ("fixed_rule", [{"country": "japan"}], 0)
     assert "no page_view events from japan" in slack.posts[0].headline
     assert shop.check(START + 5 * HOUR)["verdict"] == "healthy"
+
+
+def test_one_days_large_orders_do_not_make_a_small_country_critical(shop_with, slack):
+    is_large = "geo.country = 'France' AND event_date = '20260912'"
+    revenue = f"ecommerce.purchase_revenue * if({is_large}, 100, 1)"
+    change = f"struct_update(ecommerce, purchase_revenue := {revenue}) AS ecommerce"
+    shop = shop_with(outage(START, where={"country": "France"}), change=change)
+    shop.check(START + 8 * HOUR)
+    (post,) = slack.posts
+    assert post.headline.startswith("🟠") and re.search(r"France is \d% of visits and \d% of revenue", post.text)
+
+
+def test_a_segment_with_few_days_of_history_needs_more_evidence():
+    visits = np.random.default_rng(0).poisson(2, (2, 1, DAYS * PER_DAY)).astype(float)
+
+    def clumping(days):
+        known = visits * (np.arange(DAYS * PER_DAY) >= (DAYS - days) * PER_DAY)
+        return Usual.of(known, known + 100 * known.any(axis=0), np.zeros((1, DAYS), bool), [False]).clumping[0, 0]
+
+    assert clumping(3) > 1.4 * clumping(14)
