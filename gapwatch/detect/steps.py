@@ -15,7 +15,9 @@ SURGE_ABOVE = 1.5
 AT_ONCE = 2 / 3
 # Visitors thin out over an hour, and a tag dies in a minute. So the threshold is multiplied by a margin, which falls
 # as the minutes on either side of a window's start differ by more standard deviations.
-EDGE, SHARPNESS, MARGINS = 20 * MINUTE, (0, 4), (1.5, 0.75)
+EDGE, SHARPNESS, BY_SHARPNESS = 20 * MINUTE, (0, 4), (1.5, 0.75)
+# A day has many short windows and few long ones, so the short ones have more chances of a false alarm.
+HOURS, BY_HOURS = (0.5, 3), (1.1, 0.85)
 # A holiday has steps of its own, such as the rush hour that does not come.
 HOLIDAY_MARGIN, HOLIDAY_WINDOW = 2, 2 * HOUR
 
@@ -53,7 +55,8 @@ def find_steps(series: ForecastedSeries) -> Indices:
     expected = np.where(before > SURGE_ABOVE * cautious, cautious, np.minimum(before, usual))
     margins = series.strictness * _holiday_margins(series, low)
     if sums.rest is None:
-        margins *= np.interp(_sharpness(series, low), SHARPNESS, MARGINS)
+        hours = (low.stops - low.starts) * (series.calendar.width / HOUR)
+        margins *= np.interp(_sharpness(series, low), SHARPNESS, BY_SHARPNESS) * np.interp(hours, HOURS, BY_HOURS)
     return series.shortest(series.chance(carried_on).exceeded(low, expected, margins))
 
 
@@ -67,7 +70,7 @@ def find_steps_in_sessions(total: ForecastedSeries, sessions: ForecastedSeries) 
 
 def _may_be_beyond_chance(series: ForecastedSeries, windows: Windows, expected: Floats) -> Flags:
     """A quick test that few windows pass, to spare the rest the slower ones."""
-    least = (BEYOND_CHANCE * min(MARGINS) * series.strictness) ** 2
+    least = (BEYOND_CHANCE * min(BY_SHARPNESS) * min(BY_HOURS) * series.strictness) ** 2
     clumping = series.clumping[series.calendar.day[windows.stops - 1]]
     return deviance(windows.pick(series.observed), expected) ** 2 > least * clumping
 
