@@ -18,7 +18,7 @@ AT_ONCE = 2 / 3
 EDGE, SHARPNESS, BY_SHARPNESS = 20 * MINUTE, (0, 4), (1.5, 0.75)
 # A day has many short windows and few long ones, so the short ones have more chances of a false alarm.
 HOURS, BY_HOURS = (0.5, 3), (1.1, 0.85)
-# A holiday has steps of its own, such as the rush hour that does not come.
+# A holiday has steps of its own, such as the rush hour that does not come. One must be seen this soon.
 HOLIDAY_MARGIN, HOLIDAY_WINDOW = 2, 2 * HOUR
 
 
@@ -53,10 +53,7 @@ def find_steps(series: ForecastedSeries) -> Indices:
     usual, cautious = (low.sum(forecast) * level_due(low) for forecast in (sums.usual, sums.cautious))
     # A surge ends with a step, so then the only evidence is how far it lands under a quiet day.
     expected = np.where(before > SURGE_ABOVE * cautious, cautious, np.minimum(before, usual))
-    margins = series.strictness * _holiday_margins(series, low)
-    if sums.rest is None:
-        hours = (low.stops - low.starts) * (series.calendar.width / HOUR)
-        margins *= np.interp(_sharpness(series, low), SHARPNESS, BY_SHARPNESS) * np.interp(hours, HOURS, BY_HOURS)
+    margins = series.strictness * _margins(series, low)
     return series.shortest(series.chance(carried_on).exceeded(low, expected, margins))
 
 
@@ -126,9 +123,15 @@ def _sharpness(series: ForecastedSeries, windows: Windows) -> Floats:
     return sharpness
 
 
-def _holiday_margins(series: ForecastedSeries, windows: Windows) -> Floats:
-    """On a day that may be quiet, a step must be a stop, or else far beyond chance; and it must be seen soon."""
-    is_holiday = windows.sum(series.sums.least) < windows.sum(series.sums.cautious) - TINY
+def _margins(series: ForecastedSeries, windows: Windows) -> Floats:
+    """A factor on each window's threshold. On a day that may be quiet, only a stop keeps the usual one."""
+    sums, hours = series.sums, (windows.stops - windows.starts) * (series.calendar.width / HOUR)
+    usual = np.ones(hours.size)
+    if sums.rest is None:
+        usual = np.interp(_sharpness(series, windows), SHARPNESS, BY_SHARPNESS) * np.interp(hours, HOURS, BY_HOURS)
+    is_holiday = windows.sum(sums.least) < windows.sum(sums.cautious) - TINY
     is_soon = windows.stops - windows.starts <= series.calendar.buckets(HOLIDAY_WINDOW)
-    has_stopped = windows.sum(series.sums.observed) == 0
-    return np.select([~is_holiday, ~is_soon, has_stopped], [1, np.inf, 1], HOLIDAY_MARGIN)
+    has_stopped = windows.sum(sums.observed) == 0
+    return np.select(
+        [~is_holiday, ~is_soon, has_stopped], [usual, np.inf, usual], HOLIDAY_MARGIN * np.maximum(usual, 1)
+    )
