@@ -31,6 +31,7 @@ def find_dips(series: ForecastedSeries) -> Indices:
         # The forecast follows a slow fall down, so the longest window, a whole day, is set against the month.
         expected[-1], depths[-1] = _by_the_month(series, grid.lengths[-1]), DEEP_BELOW
     low = grid.where(series.observed < depths[:, None] * expected)
+    low = low.where(series.is_more_than_late(low))
     return series.shortest(chance_of_dips(series).exceeded(low, low.pick(expected), series.strictness))
 
 

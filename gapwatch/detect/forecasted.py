@@ -9,6 +9,7 @@ import numpy as np
 from gapwatch.config.detection import Sensitivity
 from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Floats
+from gapwatch.core.time import MINUTE
 from gapwatch.detect.baseline import Baseline
 from gapwatch.detect.buckets import Calendar, Flags, Indices, deviance, latest, ratio, running, trailing
 from gapwatch.detect.spread import clumping
@@ -21,6 +22,7 @@ DEPTH = {Sensitivity.LOW: 0.55, Sensitivity.NORMAL: 0.65, Sensitivity.HIGH: 0.75
 QUIET_DAY_MARGIN = 0.1
 # A level leans on a prior until it has this many events to go by.
 PRIOR_EVENTS = 20
+PEAKS_LATE_BY = tuple(minutes * MINUTE for minutes in (15, 30, 45, 60))
 
 # From running totals, the sums of some runs of buckets.
 Summing = Callable[[Floats], Floats]
@@ -131,6 +133,14 @@ class ForecastedSeries:
     def is_clearly_under(self, windows: Windows, quiet_day: Floats) -> Flags:
         """Whether each window is too far under a quiet day's count to be the end of a sale, a flood or a double."""
         return windows.sum(self.sums.observed) < (self.depth + QUIET_DAY_MARGIN) * quiet_day
+
+    def is_more_than_late(self, windows: Windows, level: Floats | float = 1) -> Flags:
+        """Whether each window is low even if the day's peaks, such as a newsletter's, are up to an hour late."""
+        if self.is_batch:
+            return np.ones(windows.starts.size, bool)
+        lags = np.array([[self.calendar.buckets(lag)] for lag in PEAKS_LATE_BY])
+        earlier = Windows(windows.rows, np.maximum(windows.starts - lags, 0), np.maximum(windows.stops - lags, 0))
+        return self.is_clearly_under(windows, level * earlier.sum(self.sums.usual).min(axis=0))
 
     def shortest(self, windows: Windows) -> Indices:
         """For each bucket, the length of the shortest of the windows that end with it; 0 if none does."""

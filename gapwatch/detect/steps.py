@@ -45,7 +45,7 @@ def find_steps(series: ForecastedSeries) -> Indices:
         return due
 
     low = low.where(series.is_clearly_under(low, low.sum(sums.cautious) * level_due(low)))
-    low = low.where(_has_fallen(series, low, level_due(low)))
+    low = low.where(_has_fallen(series, low, level_due(low)) & series.is_more_than_late(low, level_due(low)))
     if sums.rest is None:
         # For a part, the change in the mix is evidence enough.
         low = low.where(_is_sudden(series, low, low.pick(level)))

@@ -191,6 +191,15 @@ def test_a_pause_after_a_quiet_hour_is_given_longer():
     assert minutes_to_alert(1) < minutes_to_alert(0.6)
 
 
+@pytest.mark.parametrize("minutes_late", [20, 45])
+def test_a_daily_peak_that_comes_late_raises_no_alert(minutes_late):
+    shop = Counts(30, events_per_day=400_000)
+    for day in range(30):
+        start = day + 0.5 + (day == 28) * minutes_late / 1440
+        shop.scale(0.1, day, start).scale(0.1, start + 1 / 48, day + 1)
+    assert [one for one in shop.alerts() if one.incident.opened_at > shop.at(21)] == []
+
+
 def test_a_weekly_newsletter_raises_no_alert_when_it_goes_out_or_when_it_is_a_day_late():
     shop = Counts(33, events_per_day=200_000)
     levels = {day + later: level for day in (2, 9, 16, 23, 31) for later, level in ((0.41, 0.4), (0.42, 1), (0.6, 0.4))}
