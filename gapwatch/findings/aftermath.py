@@ -29,7 +29,8 @@ def is_return_to_normal(drop: Deviation, known: Iterable[Finding], until: dateti
     return False
 
 
-def renaming_behind(drop: Finding, told: Iterable[Finding]) -> Finding | None:
-    """The finding that says under which name a dropped event now comes."""
-    renamed = (one for one in told if one.renamed_to and one.subject.event == drop.subject.event)
-    return next((one for one in renamed if one.overlaps(drop)), None)
+def told_of_the_event(drop: Finding, told: Iterable[Finding]) -> Finding | None:
+    """The finding that says that a dropped event has a new name, or that it stopped while it was not yet watched."""
+    own = (one for one in told if one.subject.event == drop.subject.event and one.overlaps(drop))
+    has_stopped = (one for one in own if one.renamed_to or one.kind == "event_gone")
+    return next((one for one in has_stopped if not one.details.get("is_sent_elsewhere")), None)

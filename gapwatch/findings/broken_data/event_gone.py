@@ -56,6 +56,12 @@ class EventGone(Shortfall):
         event = stretch.signal.about.event
         if any(one.subject.event == event for one in Renamed().find(seen)):
             return None
+        # It may have been under `events` at the time, and been told as a drop.
+        began = stretch.period.time_of(stretch.steps.start)
+        drops = (one for one in seen.earlier if one.group == "missing_events" and one.subject.event == event)
+        ended = stretch.period.time_of(stretch.steps.stop)
+        if any(one.ended_at and began < one.ended_at and ended - one.ended_at <= TOGETHER for one in drops):
+            return None
         other = stretch.period.by_event("events")[event or ""][1 - LAYERS[stretch.signal.about.test]]
         return {"is_sent_elsewhere": bool(other[stretch.steps].any())}
 

@@ -14,7 +14,7 @@ from gapwatch.core.verdict import Severity, Verdict
 from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.sightings import is_export_stalled, is_loss_confirmed
-from gapwatch.findings.aftermath import renaming_behind
+from gapwatch.findings.aftermath import told_of_the_event
 from gapwatch.findings.case import Case, Telling
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kind import C, FindingKind, Judgement, Words
@@ -77,7 +77,7 @@ class MissingEvents(FindingKind):
 
     def explanation(self, finding: Finding, told: Sequence[Finding], seen: Observation) -> Finding | None:
         drops = [one for one in told if one.group == self.group and one.overlaps(finding)]
-        if cause := renaming_behind(finding, told) or cause_among(drops, finding):
+        if cause := told_of_the_event(finding, told) or cause_among(drops, finding):
             return cause
         drops = [one for one in drops if one.subject in seen.stream.series]
         for wider in drops:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from gapwatch.core.time import DAY, HOUR, MINUTE, to_micros
 from tests.fakes import damage
-from tests.fakes.shop import NOW
+from tests.fakes.shop import NOW, outage
 
 START = NOW.replace(second=0) + 20 * MINUTE
 MANY_PURCHASES = {"events": {"page_view": 0.6, "add_to_cart": 0.34, "purchase": 0.06}}
@@ -75,3 +75,26 @@ def test_a_field_that_the_stream_leaves_empty_is_no_fault(shop_with):
     assert kinds(shop.check()) == []
     # The daily table has every field, so there it is.
     assert sorted(kinds(shop.check(NOW + 4 * HOUR))) == [("attribution_lost", None), ("missing_field", "currency")]
+
+
+def test_an_event_that_was_told_as_gone_is_not_told_again_when_it_is_put_under_events(shop_with, slack, tmp_path):
+    shop = shop_with(days=8, faults=[outage(START, event="view_item")], entry={"events": ["page_view"]})
+    shop.check()
+    shop.check(START + 4 * HOUR)
+    config = tmp_path / "gapwatch.yaml"
+    config.write_text(config.read_text().replace("page_view", "view_item"))
+    assert shop.check(START + 5 * HOUR)["verdict"] == "collection"
+    (post,) = slack.posts
+    assert "view_item" in post.headline
+
+
+def test_a_drop_that_is_over_is_not_told_again_when_its_event_is_taken_out(shop_with, slack, tmp_path):
+    faults = [outage(START, START + 4 * HOUR, event="view_item")]
+    shop, config = shop_with(days=8, faults=faults, entry={"events": ["page_view"]}), tmp_path / "gapwatch.yaml"
+    shop.check()
+    # Putting page_view back replays the time since it was last judged.
+    for old, new in (("page_view", "view_item"), ("view_item", "page_view")):
+        config.write_text(config.read_text().replace(old, new))
+        shop.check(START + 8 * HOUR)
+    (post,) = slack.posts
+    assert "no view_item events from" in post.headline
