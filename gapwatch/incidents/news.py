@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gapwatch.core.time import HOUR, floor
+from gapwatch.core.time import HOUR, Window, floor
 from gapwatch.core.verdict import Severity
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kinds import kind_of
@@ -39,16 +39,22 @@ def explanation(finding: Finding, conditions: Iterable[Condition], seen: Observa
 
 
 def is_late_side_effect(finding: Finding, seen: Observation) -> bool:
-    """Whether a finding is a side effect of one that has just recovered. Where apps upload late, these trail behind."""
+    """Whether a finding is a side effect of one that has recovered. Where apps upload late, these trail behind."""
     latest = finding.ended_at or seen.until
-    ended = (one for one in seen.earlier if isinstance(one, Condition) and not one.new_normal)
+    ended = [one for one in seen.earlier if isinstance(one, Condition) and not one.new_normal]
     recent = [one for one in ended if one.ended_at and latest - one.ended_at <= SIDE_EFFECTS_MAY_FOLLOW]
-    cause = explanation(finding, recent, seen)
+    cause = explanation(finding, recent, seen) or explanation(finding, ended, seen)
     if cause is None or cause.ended_at is None:
         return False
     # A part that stays down after the whole is back is news.
     ended_with_it = finding.ended_at is not None and finding.ended_at - cause.ended_at <= OTHERS_MAY_FOLLOW
-    return ended_with_it or not cause.subject.contains(finding.subject)
+    if ended_with_it or (cause in recent and not cause.subject.contains(finding.subject)):
+        return True
+    # A shallow dip takes hours to be seen as over.
+    if not kind_of(finding).is_in_stream or any(one.started_at >= cause.ended_at for one in finding.relapses):
+        return False
+    since = kind_of(finding).chart(finding, seen, Window(cause.ended_at, latest))
+    return since is not None and since.observed_total > USUAL_ABOVE * since.expected_total and cause not in recent
 
 
 def worsening(condition: Condition, others: Sequence[Condition], seen: Observation) -> tuple[Condition, Finding | None]:

@@ -407,6 +407,17 @@ def test_the_loss_of_the_web_is_more_than_where_a_dead_tag_lies(watch, slack):
     assert "located" not in slack.posts[1].headline
 
 
+def test_a_half_loss_on_the_web_is_not_told_again_as_a_dip_hours_later(watch, slack):
+    began = BEGAN + 585 * MINUTE
+    faults = [outage(began, began + HOUR, platform="WEB", kept=0.5)]
+    traffic = {"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 1}
+    shop = watch(faults=faults, traffic=traffic, app_lag=HOUR, detailed=True)
+    shop.check()
+    shop.check(NOW + 2 * DAY)
+    (post,) = slack.posts
+    assert "web events down" in post.headline
+
+
 def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded(watch, slack):
     shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
     for minutes in range(0, 180, 15):
