@@ -79,7 +79,9 @@ class LevelChanges:
         is_disturbed, is_stopped = np.zeros((2, series.counts.size), bool)
         for incident in self._known(moment):
             kept = [1 - self._share_of(fall, series) * (1 - min(fall.share, 1)) for fall in incident]
-            level, fall = min(zip(kept, incident, strict=True), key=lambda pair: pair[0])
+            # Several of an incident's falls may be the one stop, which began with the first of them.
+            pairs = zip(kept, incident, strict=True)
+            level, fall = min(pairs, key=lambda pair: (max(pair[0], STRAY_SHARE), pair[1].started_at))
             start, back = series.index_of(fall.started_at), self._back_by(fall, moment)
             if level > UNTOUCHED_ABOVE:
                 continue

@@ -332,3 +332,16 @@ def test_a_dead_platform_that_was_told_is_not_found_again_as_a_lost_segment(gapw
             history.wait(hours * HOUR)
     opened = [alert for alert in webhook.alerts if alert["change"] == "opened"]
     assert [alert["incident"]["status"] for alert in opened] == ["open", "closed", "open"], history.told
+
+
+def test_a_stop_that_two_tests_found_is_accepted_from_the_earlier_start(gapwatch, configure, tmp_path):
+    with Webhook() as webhook:
+        history = History(tmp_path / "history", gapwatch, configure, webhook)
+        history.open_the_shop(traffic=0, app_lag=0, detailed=True)
+        began = floor(NOW, BUCKET) + 7 * HOUR
+        history.shop.faults += [outage(began, began + 3 * HOUR), outage(began + 3 * HOUR, platform="WEB")]
+        for hours, command in ((10, ["check"]), (48, ["check"]), (0, ["incidents", "accept", "acme"]), (2, ["check"])):
+            history.now += hours * HOUR
+            history.shop.publish(history.now)
+            history.run(*command)
+    assert webhook.alerts[-1]["change"] == "resolved", history.told
