@@ -144,6 +144,9 @@ def cut_out_days(events: Mapping[date, int], total: Series, zone: tzinfo, seen_e
     for small, group in groupby((first + ahead * DAY for ahead in range((max(events) - first).days)), is_small):
         if small and seen_empty.isdisjoint(run := list(group)):
             start, end = Window.of_day(run[0], zone).start, Window.of_day(run[-1], zone).end
-            if min(hour_from(start - HOUR), hour_from(end)) >= RUNNING_EVENTS + hour_from(end - HOUR) / FAR_TOO_SMALL:
+            least = RUNNING_EVENTS + hour_from(end - HOUR) / FAR_TOO_SMALL
+            # Nor was it running if those hours were in a partial loss.
+            usual_hour = median_high(hour_from(start - back * DAY) for back in range(1, RECENT_DAYS + 1))
+            if min(hour_from(start - HOUR), hour_from(end)) >= max(least, FAR_TOO_SMALL * usual_hour):
                 found += run
     return found

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from gapwatch.core.time import MINUTE
+from gapwatch.core.time import HOUR, MINUTE
 from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.detect.deviation import STRAY_SHARE, Deviation
 from gapwatch.detect.series_detector import Rules, SeriesDetector
@@ -20,6 +20,7 @@ ENOUGH_DUE, WELL_ABOVE = 20, 0.65
 SIGNS_OF_LIFE, SIGNS_SHARE = 3, 0.02
 # The whole must have been judged for this long before it says more than the web does.
 LONG_ENOUGH = 30 * MINUTE
+LATELY = 3 * HOUR
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,14 @@ class SubjectDetector:
         )
 
     def _are_apps_well(self, early: Deviation, until: datetime) -> bool:
-        """Whether the apps are seen to have carried on through a drop on the web."""
+        """Whether the apps are seen to have carried on, or come back, during a drop on the web."""
         end = early.ended_at or until
-        observed, due = self._app_events(early.started_at, min(end, until - self.wait))
+        delivered = min(end, until - self.wait)
+        # They may have been down with it at first.
+        observed, due = self._app_events(max(early.started_at, delivered - LATELY), delivered)
+        if due >= ENOUGH_DUE and observed >= WELL_ABOVE * due:
+            return True
+        observed, due = self._app_events(early.started_at, delivered)
         if due >= ENOUGH_DUE:
             return observed >= WELL_ABOVE * due
         # The drop may have begun within its first bucket. The one after `until` has begun to fill.

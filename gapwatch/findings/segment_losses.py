@@ -9,6 +9,7 @@ import numpy as np
 from gapwatch.core.breakdown import QUARTER
 from gapwatch.core.series import Series
 from gapwatch.core.time import DAY, HOUR, floor
+from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.detect.deviation import STRAY_SHARE, Deviation
 from gapwatch.detect.segments.course import SegmentLoss
 from gapwatch.detect.segments.losses import SegmentWatch
@@ -20,6 +21,7 @@ SMALL_PROPERTY, SIZED_BY, OFTEN = 150_000, 7 * DAY, 2 * QUARTER
 # What has ended longer ago than this is out of the history.
 REMEMBERED = 16 * DAY
 ACCEPTED_REMEMBERED = 60 * DAY
+LOCATED_WITHIN = DAY
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,7 @@ def work_out(
                 losses[key] = watch.followed(loss, until, others, past)
 
         in_stream = [one for one in (*drops, *(one for one in going_on if one.test != TEST)) if one.started_at < until]
-        # A platform that is dead is named by the stream's own detector. One that is only low may be part of more.
-        platforms = [one for one in in_stream if one.subject.platform and one.share <= STRAY_SHARE]
+        platforms = [one for one in in_stream if _needs_no_other_name(one, until)]
         platforms += [one for one in earlier if _was_a_dead_platform(one, until)]
         wholes = [one for one in in_stream if not one.ended_at]
         for new in watch.new_losses(until, [*over, *losses.values(), *platforms], past, wholes):
@@ -103,6 +104,12 @@ def work_out(
 def _is_remembered(finding: Finding, until: datetime) -> bool:
     kept_for = ACCEPTED_REMEMBERED if finding.new_normal else REMEMBERED
     return finding.test == TEST and finding.ended_at is not None and until - finding.ended_at < kept_for
+
+
+def _needs_no_other_name(drop: Deviation, until: datetime) -> bool:
+    """Whether it is of a dead platform. One that is only low may be part of more, which would have shown by now."""
+    has_had_time = drop.share < CRITICAL_BELOW and until - drop.started_at > LOCATED_WITHIN
+    return bool(drop.subject.platform) and (drop.share <= STRAY_SHARE or has_had_time)
 
 
 def _was_a_dead_platform(finding: Finding, until: datetime) -> bool:

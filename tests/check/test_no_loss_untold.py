@@ -418,6 +418,22 @@ def test_a_half_loss_on_the_web_is_not_told_again_as_a_dip_hours_later(watch, sl
     assert "web events down" in post.headline
 
 
+def test_the_web_that_stays_low_after_the_app_is_back_is_not_told_again_by_its_segments(watch, slack):
+    faults = [outage(BEGAN, BEGAN + 30 * HOUR, platform="IOS"), outage(BEGAN + 20 * MINUTE, platform="WEB", kept=0.1)]
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 3}, detailed=True)
+    for days in (0, 1, 3):
+        shop.check(NOW + days * DAY)
+    assert [headline[:19] for headline in headlines(slack)] == ["🔴 acme: events down"]
+
+
+def test_the_days_of_a_long_loss_that_ends_just_after_midnight_are_not_told_as_small_tables(watch, slack):
+    end = at("2026-09-19T04:55Z")
+    shop = watch(faults=[outage(BEGAN + HOUR, end, kept=0.1), outage(end - 4 * HOUR, end)])
+    shop.check()
+    shop.check(end + 20 * HOUR)
+    assert slack.posts and not any("daily table" in headline for headline in headlines(slack))
+
+
 def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded(watch, slack):
     shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
     for minutes in range(0, 180, 15):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gapwatch.core.breakdown import quarter_of
-from gapwatch.core.subject import DIMENSIONS, GROUPINGS, Segment, Subject
-from gapwatch.detect.deviation import Deviation
+from gapwatch.core.subject import DIMENSIONS, GROUPINGS, WEB, Segment, Subject
+from gapwatch.detect.deviation import STRAY_SHARE, Deviation
 from gapwatch.detect.segments.localise import NEEDED, dimensions, weight_of_a_fall
 from gapwatch.detect.segments.look import Look
 from gapwatch.detect.segments.usual import evidence
@@ -47,6 +47,12 @@ def accounts_for(loss: Deviation, look: Look, row: int, start: int) -> bool:
         return True
 
     observed, expected, rest = _visits(look, row, start, look.last)
+    if loss.subject.platform == WEB:
+        # It may lie wholly on the web, as desktops do, and its odds rise and fall with the apps.
+        on_the_web = loss.share * float(look.usual_counts[row, max(start - look.first, 0) :].sum())
+        is_as_the_web = loss.share > STRAY_SHARE and BY_ITSELF_BELOW * (on_the_web - NEEDED) <= observed
+        if is_as_the_web or dict(segment).keys() & {"hostname", "browser"}:
+            return True
     in_common = _in_common(look, row, loss.subject.where, start)
     if not (loss.subject.platform or any(families(other) & families(segment) for other in loss.subject.where)):
         left, needed = 1 - (in_common or 0), 0.0

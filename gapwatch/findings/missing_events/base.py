@@ -81,9 +81,8 @@ class MissingEvents(FindingKind):
             return cause
         drops = [one for one in drops if one.subject in seen.stream.series]
         for wider in drops:
-            began_with_it = abs(wider.started_at - finding.started_at) <= TOGETHER
             is_as_bad = wider.severity is Severity.CRITICAL or finding.severity is Severity.WARNING
-            if wider.subject.contains(finding.subject) and began_with_it and is_as_bad:
+            if _began_within(finding, wider) and is_as_bad:
                 return wider
         # The total dips when a part of it dies, and an event when its main platform does.
         parts = [one for one in drops if not one.subject.contains(finding.subject)]
@@ -95,7 +94,9 @@ class MissingEvents(FindingKind):
     def has_outgrown(self, finding: Finding, told: Sequence[Finding], seen: Observation) -> bool:
         drops = [one for one in told if one.group == self.group and one.subject in seen.stream.series]
         drops = [one for one in drops if one.overlaps(finding)]
-        rest = rest_of(finding, drops, seen) if any(not one.ended_at for one in drops) else None
+        if all(one.ended_at for one in drops) or any(_began_within(finding, one) for one in drops):
+            return False
+        rest = rest_of(finding, drops, seen)
         return bool(rest and is_short(rest.observed, rest.due)) and not self.explanation(finding, told, seen)
 
     def events_lost(self, findings: Sequence[Finding]) -> int:
@@ -165,6 +166,11 @@ def _located(finding: Finding, seen: Observation) -> Finding:
             finding, details=finding.details | {"fell_alike": seen.segments.fell_alike(finding, losses.until)}
         )
     return finding
+
+
+def _began_within(drop: Finding, wider: Finding) -> bool:
+    """Whether a drop is of the same events as a wider one, and began with it."""
+    return wider.subject.contains(drop.subject) and abs(wider.started_at - drop.started_at) <= TOGETHER
 
 
 def _severity(drop: Deviation) -> Severity:
