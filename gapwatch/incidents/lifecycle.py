@@ -20,6 +20,7 @@ ID_LETTERS = "23456789bcdfghjkmnpqrstvwxz"
 ID_LENGTH = 6
 # A finding joins an open incident that began this near to it. A later one is an incident of its own.
 GROUPED_WITHIN = 6 * HOUR
+STILL_LOST_BELOW = 0.5
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ def _followed(known: Condition, unmatched: list[Finding], seen: Observation) -> 
     if going_on is None or known.day:
         return known.with_values_of(followed)
     if followed.ended_at:
+        if going_on.started_at - known.started_at > HOUR and followed.observed < STILL_LOST_BELOW * followed.expected:
+            # What was lost before the later start is still lost, so this is its tail.
+            return known.with_values_of(followed)
         # Late rows have moved its start.
         return known.with_values_of(going_on, details=known.details)
     return known.with_values_of(followed, kind=going_on.kind)

@@ -345,3 +345,16 @@ def test_a_stop_that_two_tests_found_is_accepted_from_the_earlier_start(gapwatch
             history.shop.publish(history.now)
             history.run(*command)
     assert webhook.alerts[-1]["change"] == "resolved", history.told
+
+
+def test_a_long_loss_keeps_its_start_when_its_last_minutes_look_like_a_new_drop(gapwatch, configure, tmp_path):
+    with Webhook() as webhook:
+        history = History(tmp_path / "history", gapwatch, configure, webhook)
+        history.open_the_shop(traffic=3, app_lag=None, detailed=True)
+        began, stopped = at("2026-09-21T07:45Z"), at("2026-09-21T15:20Z")
+        history.shop.faults += [outage(began, began + DAY, event="purchase"), outage(stopped, stopped + 100 * HOUR)]
+        for history.now in (began + 7 * HOUR, began + 2 * DAY, began + 122 * HOUR):
+            history.shop.publish(history.now)
+            history.run("check")
+    ended = [alert["incident"] for alert in webhook.alerts if alert["change"] == "resolved"]
+    assert len(ended) == 2 and all(at(one["started_at"]) <= stopped for one in ended), history.told
