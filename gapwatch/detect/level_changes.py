@@ -5,7 +5,7 @@ over is taken out of it. An accepted stop is never learned: nothing is expected 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
@@ -55,14 +55,11 @@ class LevelChanges:
         falls = [fall for incident in self.incidents for fall in incident]
         return sorted({moment for fall in falls for moment in (self._known_from(fall), self._back(fall)) if moment})
 
-    def stopped(self, moment: int) -> list[Deviation]:
-        """The accepted stops from which the data is not back."""
-        falls = (fall for incident in self._known(moment) for fall in incident if fall.subject in self.series)
-        return [
-            fall
-            for fall in falls
-            if fall.new_normal and fall.share <= STRAY_SHARE and self._back_by(fall, moment) is None
-        ]
+    def accepted(self, moment: int) -> list[Deviation]:
+        """The accepted falls. Each ends when its data came back, if it has."""
+        falls = [fall for incident in self._known(moment) for fall in incident if fall.new_normal]
+        backs = ((fall, self._back_by(fall, moment)) for fall in falls if fall.subject in self.series)
+        return [replace(fall, ended_at=self.series[TOTAL].time_of(back) if back else None) for fall, back in backs]
 
     def dealt_with(self, subject: Subject, moment: int) -> int:
         """The moment up to which a subject's drops are not to be raised again."""

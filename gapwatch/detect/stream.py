@@ -16,7 +16,7 @@ from gapwatch.core.series import Floats, Series, Trace
 from gapwatch.core.subject import TOTAL, Subject
 from gapwatch.core.time import DAY, Window, floor
 from gapwatch.detect.baseline import WHOLE_DAY
-from gapwatch.detect.deviation import Deviation
+from gapwatch.detect.deviation import STRAY_SHARE, Deviation
 from gapwatch.detect.series_detector import Rules
 from gapwatch.detect.week import Tuning, WeekCounts, WeekDetectors, is_watched
 
@@ -107,8 +107,12 @@ class Stream:
 
     def expects_nothing_of(self, until: datetime) -> list[Subject]:
         """The subjects whose stop has been accepted, and that are not back."""
+        return [fall.subject for fall in self.accepted(until) if not fall.ended_at and fall.share <= STRAY_SHARE]
+
+    def accepted(self, until: datetime) -> list[Deviation]:
+        """The accepted falls. Each ends when its data came back, if it has."""
         week = self._at(until)
-        return [fall.subject for fall in week.counts.level_changes.stopped(week.moment)] if week else []
+        return week.counts.level_changes.accepted(week.moment) if week else []
 
     def wait_for(self, subject: Subject, until: datetime) -> timedelta:
         """How long before `until` the judging of a subject's app events ends."""

@@ -91,7 +91,8 @@ class Observation:
 
     @lazy
     def segment_losses(self) -> SegmentLosses:
-        return work_out(self.segments, self.looks, self.going_on, self.earlier, self.drops)
+        accepted = self.stream.accepted(self.until)
+        return work_out(self.segments, self.looks, self.going_on, self.earlier, self.drops, accepted)
 
     @property
     def is_live(self) -> bool:

@@ -73,7 +73,9 @@ def work_out(
     going_on: Sequence[Finding],
     earlier: Sequence[Finding],
     drops: Sequence[Deviation],
+    accepted: Sequence[Deviation],
 ) -> SegmentLosses:
+    """`drops` and `accepted` are the stream's own."""
     followed = {one.key: as_loss(one) for one in going_on if one.test == TEST}
     looks = [until for until in looks if watch and until >= floor(watch.since, QUARTER)]
     if watch is None or not looks:
@@ -92,6 +94,7 @@ def work_out(
         in_stream = [one for one in (*drops, *(one for one in going_on if one.test != TEST)) if one.started_at < until]
         platforms = [one for one in in_stream if _needs_no_other_name(one, until)]
         platforms += [one for one in earlier if _was_a_dead_platform(one, until)]
+        platforms += [one for one in accepted if _is_an_accepted_platform(one, until)]
         wholes = [one for one in in_stream if not one.ended_at]
         for new in watch.new_losses(until, [*over, *losses.values(), *platforms], past, wholes):
             grown = ((key, both) for key, loss in losses.items() if (both := watch.joined(loss, new, until, past)))
@@ -110,6 +113,12 @@ def _needs_no_other_name(drop: Deviation, until: datetime) -> bool:
     """Whether it is of a dead platform. One that is only low may be part of more, which would have shown by now."""
     has_had_time = drop.share < CRITICAL_BELOW and until - drop.started_at > LOCATED_WITHIN
     return bool(drop.subject.platform) and (drop.share <= STRAY_SHARE or has_had_time)
+
+
+def _is_an_accepted_platform(fall: Deviation, until: datetime) -> bool:
+    """Whether it is a platform's collapse that the segments' history has yet to learn."""
+    is_recent = until - (fall.counted_until or fall.started_at) < REMEMBERED
+    return bool(fall.subject.platform) and fall.share < CRITICAL_BELOW and is_recent
 
 
 def _was_a_dead_platform(finding: Finding, until: datetime) -> bool:

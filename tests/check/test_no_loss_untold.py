@@ -434,6 +434,16 @@ def test_the_days_of_a_long_loss_that_ends_just_after_midnight_are_not_told_as_s
     assert slack.posts and not any("daily table" in headline for headline in headlines(slack))
 
 
+@pytest.mark.parametrize(("platform", "kept"), [("WEB", 0), ("IOS", 0), ("IOS", 0.1)])
+def test_an_accepted_platform_is_not_told_again_as_a_lost_segment(watch, gapwatch, slack, platform, kept):
+    faults = [outage(BEGAN, platform=platform, kept=kept)]
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}}, detailed=True, days=9)
+    shop.check(NOW + 5 * HOUR)
+    gapwatch("incidents", "accept", "acme", at=NOW + 5 * HOUR, code=0)
+    assert shop.check(NOW + 15 * HOUR)["verdict"] == "healthy"
+    assert "new normal" in slack.posts[-1].headline
+
+
 def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded(watch, slack):
     shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
     for minutes in range(0, 180, 15):
