@@ -11,7 +11,7 @@ import numpy as np
 
 from gapwatch.core.time import HOUR, MINUTE
 from gapwatch.detect.baseline import CRITICAL_BELOW
-from gapwatch.detect.deviation import STRAY_SHARE, Deviation
+from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.series_detector import Rules, SeriesDetector
 
 # With this many app events due, a share of them this large shows that the apps are well.
@@ -105,7 +105,7 @@ class SubjectDetector:
         # The drop may have begun within its first bucket. The one after `until` has begun to fill.
         bucket = self.whole.series.width
         observed, due = self._app_events(early.started_at + bucket, early.ended_at or until + bucket)
-        has_stopped = early.observed <= STRAY_SHARE * early.expected
+        has_stopped = early.observed <= SIGNS_SHARE * early.expected
         return observed >= max(SIGNS_OF_LIFE, (SIGNS_SHARE if has_stopped else WELL_ABOVE) * due)
 
     def _app_events(self, start: datetime, end: datetime) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from gapwatch.core.breakdown import QUARTER, quarter_of
 from gapwatch.core.series import Trace
+from gapwatch.core.subject import TOTAL
 from gapwatch.core.time import Window, floor
 from gapwatch.core.verdict import Severity
 from gapwatch.detect.baseline import CRITICAL_BELOW
@@ -54,7 +55,12 @@ class SegmentDrop(MissingEvents):
 
     def explanation(self, finding: Finding, told: Sequence[Finding], seen: Observation) -> Finding | None:
         """Where a drop is confined to is news, even after the drop has been told."""
-        return next((one for one in told if one.subject == finding.subject and one.overlaps(finding)), None)
+        at_the_time = [one for one in told if one.overlaps(finding)]
+        same = [one for one in at_the_time if one.subject == finding.subject]
+        # What is left of a collapse has another mix, so a segment that is only low in it shows nothing.
+        collapses = [one for one in at_the_time if one.group == self.group and one.subject == TOTAL]
+        collapses = [one for one in collapses if one.share < CRITICAL_BELOW <= finding.share]
+        return next(iter(same + collapses), None)
 
     def settle(self, before: Case, case: C, seen: Observation) -> C:
         """The stream does not fall behind for one segment, so what it lacks once the day is final is lost."""

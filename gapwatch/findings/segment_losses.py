@@ -93,7 +93,7 @@ def work_out(
 
         in_stream = [one for one in (*drops, *(one for one in going_on if one.test != TEST)) if one.started_at < until]
         platforms = [one for one in in_stream if _needs_no_other_name(one, until)]
-        platforms += [one for one in earlier if _was_a_dead_platform(one, until)]
+        platforms += [one for one in earlier if _was_a_collapsed_platform(one, until)]
         platforms += [one for one in accepted if _is_an_accepted_platform(one, until)]
         wholes = [one for one in in_stream if not one.ended_at]
         for new in watch.new_losses(until, [*over, *losses.values(), *platforms], past, wholes):
@@ -121,10 +121,10 @@ def _is_an_accepted_platform(fall: Deviation, until: datetime) -> bool:
     return bool(fall.subject.platform) and fall.share < CRITICAL_BELOW and is_recent
 
 
-def _was_a_dead_platform(finding: Finding, until: datetime) -> bool:
+def _was_a_collapsed_platform(finding: Finding, until: datetime) -> bool:
     """Whether the stream's detector has lately told of it, so that a late look must not find the same loss again."""
-    is_dead = finding.subject.platform and finding.observed <= STRAY_SHARE * finding.expected
-    return bool(is_dead and finding.test != TEST and finding.ended_at and until - finding.ended_at < 2 * DAY)
+    has_collapsed = finding.subject.platform and finding.observed < CRITICAL_BELOW * finding.expected
+    return bool(has_collapsed and finding.test != TEST and finding.ended_at and until - finding.ended_at < 2 * DAY)
 
 
 def _while_accepted(loss: SegmentLoss, watch: SegmentWatch, until: datetime) -> SegmentLoss:

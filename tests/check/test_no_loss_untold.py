@@ -444,6 +444,17 @@ def test_an_accepted_platform_is_not_told_again_as_a_lost_segment(watch, gapwatc
     assert "new normal" in slack.posts[-1].headline
 
 
+@pytest.mark.parametrize("platform", [None, "WEB"])
+def test_two_days_at_a_tenth_are_one_alert_and_one_recovery(watch, slack, platform):
+    faults = [outage(BEGAN + HOUR, BEGAN + 55 * HOUR, platform=platform, kept=0.1)]
+    traffic = {"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 1}
+    shop = watch(faults=faults, traffic=traffic, app_lag=HOUR, detailed=True)
+    for hours in (0, 10, 74):
+        shop.check(NOW + hours * HOUR)
+    assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"], headlines(slack)
+    assert f"acme: {'web ' if platform else ''}events down" in slack.posts[0].headline
+
+
 def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded(watch, slack):
     shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
     for minutes in range(0, 180, 15):
