@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 from gapwatch.cli.app import app
 from gapwatch.config.root import Endpoints
 from gapwatch.core import memory
+from gapwatch.warehouse.local import database
 from tests.fakes import shop as _shop  # noqa: F401 (it makes the folder that the workers share)
 from tests.fakes.bigquery import FakeBigQuery
 from tests.fakes.events import event, write_days
@@ -27,6 +28,9 @@ from tests.fakes.server import CLOSED_PORT
 
 gc.set_threshold(50_000)
 memory.keep_for_reuse()
+# Each of several workers has one core.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    database.THREADS = 1
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -261,7 +261,8 @@ class Tracker:
         clump = self.sessions.clumping[self.baseline.calendar.day[start]]
         has_risen = (seen > due) & (deviance(seen, due) > RECOVERY_DEVIANCE * np.sqrt(clump))
         is_low = trailing_shares(observed, expected, self.baseline.calendar, DAY, LATELY[1]) < RECOVERED_DAY_ABOVE
-        return (kept > COLLAPSED_BELOW) & is_low & ~has_risen
+        is_down: Flags = (kept > COLLAPSED_BELOW) & is_low & ~has_risen
+        return is_down
 
     def _targets(self, start: int, forecast: Floats, so_far: Floats) -> Floats:
         """For each bucket, the share of the forecast that would be a recovery from the drop's share `so_far`."""

@@ -140,7 +140,9 @@ class ForecastedSeries:
             return np.ones(windows.starts.size, bool)
         lags = np.array([[self.calendar.buckets(lag)] for lag in PEAKS_LATE_BY])
         earlier = Windows(windows.rows, np.maximum(windows.starts - lags, 0), np.maximum(windows.stops - lags, 0))
-        return self.is_clearly_under(windows, level * earlier.sum(self.sums.usual).min(axis=0))
+        is_long = windows.stops - windows.starts > lags.max()
+        is_low: Flags = is_long | self.is_clearly_under(windows, level * earlier.sum(self.sums.usual).min(axis=0))
+        return is_low
 
     def shortest(self, windows: Windows) -> Indices:
         """For each bucket, the length of the shortest of the windows that end with it; 0 if none does."""

@@ -163,7 +163,7 @@ class SeriesDetector:
         ]
         first = np.select([np.greater(lengths, 0) for lengths in alarms], alarms)
         first[: self.too_early] = self._gaps.lengths[: self.too_early]
-        return Tracker(self._forecasted, first, self.may_settle, self.sessions and self.sessions._forecasted)
+        return Tracker(self._forecasted, first, self.may_settle, self.sessions._forecasted if self.sessions else None)
 
     @lazy
     def _drops(self) -> list[Drop]:

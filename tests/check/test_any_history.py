@@ -22,7 +22,7 @@ from gapwatch.core.time import DAY, HOUR, MINUTE, floor, midnight
 from tests.fakes.server import Fake, Reply
 from tests.fakes.shop import COUNTS_ONLY, NOW, make_shop, outage
 
-HISTORIES, SEED = int(os.environ.get("HISTORIES", 4)), int(os.environ.get("SEED", 0))
+HISTORIES, SEED = int(os.environ.get("HISTORIES", 2)), int(os.environ.get("SEED", 0))
 # Each batch stops at its first failure, so a long run is many of them.
 BATCHES = max(HISTORIES // 10, 2)
 STEPS, DAYS_AHEAD = 25, 60

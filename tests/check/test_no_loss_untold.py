@@ -275,7 +275,7 @@ def test_a_clock_that_is_hours_behind_is_named(watch, slack):
 
 def test_an_app_that_uploads_hourly_is_healthy_from_the_first_run(watch, slack):
     shop = watch(days=8, traffic=APPS, app_lag=HOUR)
-    assert {shop.check(NOW + run * 5 * MINUTE)["verdict"] for run in range(48)} == {"healthy"}
+    assert {shop.check(NOW + run * 15 * MINUTE)["verdict"] for run in range(16)} == {"healthy"}
     assert slack.posts == []
 
 

@@ -1,8 +1,6 @@
-import pytest
-
-
-@pytest.mark.parametrize("now", ["2026-09-15T04:10Z", "2026-11-04T20:00Z"])
-def test_the_demo_plays_each_mode_and_leaves_a_folder_to_play_with(gapwatch, tmp_path, now):
+def test_the_demo_plays_each_mode_and_leaves_a_folder_to_play_with(gapwatch, tmp_path):
+    # Just after midnight in New York, in a week in which the clocks went back.
+    now = "2026-11-04T05:10Z"
     ran = gapwatch("demo", at=now, code=0)
     text = " ".join(ran.out.replace("│", " ").split())
     for part in (

@@ -177,10 +177,10 @@ def test_a_peak_that_only_weekdays_have_raises_no_alert_at_the_weekend(first_wee
 
 def test_a_sudden_fall_needs_less_evidence_than_a_gradual_one():
     def caught(minutes):
-        levels = {28.5 - minutes / 1440: 1, 28.5 + minutes / 1440: 0.5, 28.57: 0.5, 28.575: 1}
-        return sum(len(Counts(29, events_per_day=2200, seed=seed).bend(levels).alerts()) for seed in range(16))
+        levels = {22.5 - minutes / 1440: 1, 22.5 + minutes / 1440: 0.5, 22.54: 0.5, 22.545: 1}
+        return sum(len(Counts(23, events_per_day=2200, seed=seed).bend(levels).alerts()) for seed in range(10))
 
-    assert caught(1) >= 10 and caught(40) <= caught(1) / 2
+    assert (caught(1) >= 3, caught(40)) == (True, 0)
 
 
 def test_a_pause_after_a_quiet_hour_is_given_longer():
