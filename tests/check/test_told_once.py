@@ -1,0 +1,100 @@
+"""One loss is one message, under the right name, however many tests and series come to see it."""
+
+from datetime import datetime
+
+import pytest
+
+from gapwatch.core.time import DAY, HOUR, MINUTE
+from tests.check.test_no_loss_untold import APPS, BEGAN, headlines
+from tests.fakes.shop import NOW, outage
+
+at = datetime.fromisoformat
+
+
+@pytest.mark.parametrize(
+    ("what", "headline"),
+    [
+        ({}, "🔴 acme (worse): no events since 11:00 EDT"),
+        ({"event": "page_view"}, "🔴 acme: no page_view events since 11:00 EDT"),
+    ],
+)
+def test_a_stop_during_a_half_loss_is_critical_at_once_and_told_once(watch, slack, what, headline):
+    faults = [outage(BEGAN + HOUR, kept=0.5), outage(BEGAN + DAY, **what)]
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 1}, app_lag=HOUR)
+    for moment in (NOW, NOW + 20 * HOUR, NOW + DAY + 25 * MINUTE):
+        shop.check(moment)
+    assert headlines(slack)[1:] == [headline]
+    shop.check(NOW + DAY + 6 * HOUR)
+    assert len(slack.posts) == 2
+
+
+def test_a_late_app_that_stops_just_after_the_web_is_told_once_it_has_had_time(watch, slack):
+    faults = [outage(BEGAN + HOUR, platform="WEB"), outage(BEGAN + 80 * MINUTE, platform="IOS")]
+    shop = watch(faults=faults, traffic=APPS, app_lag=HOUR)
+    for minutes in (0, 75, 240, 600):
+        shop.check(NOW + minutes * MINUTE)
+    assert headlines(slack) == ["🔴 acme: no web events since 12:00 EDT", "🔴 acme (worse): no events since 12:20 EDT"]
+
+
+def test_the_loss_of_the_web_is_more_than_where_a_dead_tag_lies(watch, slack):
+    faults = [outage(BEGAN + HOUR, event="add_to_cart"), outage(BEGAN + 110 * MINUTE, platform="WEB")]
+    shop = watch(faults=faults, traffic=APPS, app_lag=HOUR)
+    for minutes in (0, 105, 125):
+        shop.check(NOW + minutes * MINUTE)
+    assert len(slack.posts) == 2 and "no web events" in slack.posts[1].headline
+    assert "located" not in slack.posts[1].headline
+
+
+def test_a_half_loss_on_the_web_is_not_told_again_as_a_dip_hours_later(watch, slack):
+    began = BEGAN + 585 * MINUTE
+    faults = [outage(began, began + HOUR, platform="WEB", kept=0.5)]
+    traffic = {"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 1}
+    shop = watch(faults=faults, traffic=traffic, app_lag=HOUR, detailed=True)
+    shop.check()
+    shop.check(NOW + 2 * DAY)
+    (post,) = slack.posts
+    assert "web events down" in post.headline
+
+
+def test_the_web_that_stays_low_after_the_app_is_back_is_not_told_again_by_its_segments(watch, slack):
+    faults = [outage(BEGAN, BEGAN + 30 * HOUR, platform="IOS"), outage(BEGAN + 20 * MINUTE, platform="WEB", kept=0.1)]
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 3}, detailed=True)
+    for days in (0, 1, 3):
+        shop.check(NOW + days * DAY)
+    assert [headline[:19] for headline in headlines(slack)] == ["🔴 acme: events down"]
+
+
+def test_the_days_of_a_long_loss_that_ends_just_after_midnight_are_not_told_as_small_tables(watch, slack):
+    end = at("2026-09-19T04:55Z")
+    shop = watch(faults=[outage(BEGAN + HOUR, end, kept=0.1), outage(end - 4 * HOUR, end)])
+    shop.check()
+    shop.check(end + 20 * HOUR)
+    assert slack.posts and not any("daily table" in headline for headline in headlines(slack))
+
+
+@pytest.mark.parametrize(("platform", "kept"), [("WEB", 0), ("IOS", 0), ("IOS", 0.1)])
+def test_an_accepted_platform_is_not_told_again_as_a_lost_segment(watch, gapwatch, slack, platform, kept):
+    faults = [outage(BEGAN, platform=platform, kept=kept)]
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}}, detailed=True, days=9)
+    shop.check(NOW + 5 * HOUR)
+    gapwatch("incidents", "accept", "acme", at=NOW + 5 * HOUR, code=0)
+    assert shop.check(NOW + 15 * HOUR)["verdict"] == "healthy"
+    assert "new normal" in slack.posts[-1].headline
+
+
+@pytest.mark.parametrize("platform", [None, "WEB"])
+def test_two_days_at_a_tenth_are_one_alert_and_one_recovery(watch, slack, platform):
+    faults = [outage(BEGAN + HOUR, BEGAN + 55 * HOUR, platform=platform, kept=0.1)]
+    traffic = {"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 1}
+    shop = watch(faults=faults, traffic=traffic, app_lag=HOUR, detailed=True)
+    for hours in (0, 10, 74):
+        shop.check(NOW + hours * HOUR)
+    assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"], headlines(slack)
+    assert f"acme: {'web ' if platform else ''}events down" in slack.posts[0].headline
+
+
+def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded(watch, slack):
+    shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
+    for minutes in range(0, 180, 15):
+        shop.check(NOW + minutes * MINUTE)
+    assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"]
