@@ -98,3 +98,14 @@ def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded
     for minutes in range(0, 180, 15):
         shop.check(NOW + minutes * MINUTE)
     assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"]
+
+
+def test_a_pause_with_no_event_due_is_not_told_when_an_accepted_loss_is_back(watch, gapwatch, slack):
+    began, accepted = at("2026-09-20T00:00Z"), at("2026-09-20T13:55:30Z")
+    faults = [outage(began, began + 30 * HOUR, kept=0.1), outage(began + 15 * HOUR, began + 18 * HOUR)]
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 3}, app_lag=HOUR, detailed=True)
+    shop.check()
+    shop.check(accepted)
+    gapwatch("incidents", "accept", "acme", at=accepted, code=0)
+    shop.check(began + 36 * HOUR)
+    assert slack.posts and not any("purchase" in headline for headline in headlines(slack))
