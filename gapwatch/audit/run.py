@@ -16,6 +16,7 @@ from gapwatch.core.time import DAY, midnight
 from gapwatch.ga4.connect import open_export
 from gapwatch.ga4.export import Export
 from gapwatch.ga4.listing import Shard
+from gapwatch.ga4.table_cache import batches
 from gapwatch.ga4.tallies import TallyReader
 from gapwatch.state.fill_sends import filled_events
 from gapwatch.state.store import read_store
@@ -84,7 +85,7 @@ def _plan(config: Config, entry: Property, count: int, now: datetime) -> Plan:
     reader = TallyReader(rules.TALLIES, now, filled)
 
     def price(shards: list[Shard]) -> int:
-        queries = (reader.query(export, batch) for batch in reader.batches(export, shards, entry.max_bytes_billed))
+        queries = (reader.query(export, batch) for batch in batches(export, shards, reader, entry.max_bytes_billed))
         return sum(export.warehouse.dry_run(query).bytes_billed for query in queries)
 
     return Plan(entry, export, reader, days, None if entry.path else export.read(days, price))

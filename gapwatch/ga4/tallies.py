@@ -64,14 +64,11 @@ class TallyReader:
         """One tally by itself, for a person to run."""
         return self._query("audit_rows", (tally,), export, shards)
 
-    def batches(self, export: Export, shards: Sequence[Shard], max_bytes: int) -> Iterator[list[Shard]]:
-        return batches(export, shards, self, max_bytes)
-
     def read(
         self, export: Export, shards: Sequence[Shard], max_bytes: int, progress: Progress = unreported
     ) -> Iterator[DayTallies]:
         done = 0
-        for batch in self.batches(export, shards, max_bytes):
+        for batch in batches(export, shards, self, max_bytes):
             progress(f"Reading the parameters of {export.label}", done, len(shards))
             cells: dict[date, defaultdict[str, dict[Group, str]]] = {shard.day: defaultdict(dict) for shard in batch}
             for row in export.warehouse.query(self.query(export, batch)):

@@ -8,14 +8,13 @@ from gapwatch.core.time import HOUR, Window, floor
 from gapwatch.core.verdict import Severity
 from gapwatch.findings.finding import Finding
 from gapwatch.findings.kinds import kind_of
+from gapwatch.findings.missing_events.rest import USUAL_ABOVE
 from gapwatch.findings.observation import Observation
 from gapwatch.incidents.incident import Condition, Incident, Told
 
 # When one part of an incident ends, the others get this long to follow, so that one recovery is one message.
 OTHERS_MAY_FOLLOW = HOUR
 SIDE_EFFECTS_MAY_FOLLOW = 3 * HOUR
-# A side effect that has had this share of expected since its cause ended is over too.
-USUAL_ABOVE = 0.65
 # A loss that is found to take in this many times what was told of it is told again.
 GROWN_ABOVE = 1.5
 
