@@ -105,15 +105,15 @@ class Tracker:
         return chance_of_dips(self.series.scratch_copy()).thresholds
 
     def drops(self, after: int) -> Iterator[Drop]:
-        """In order, from the moment `after`."""
+        """In order, on the evidence from the moment `after` alone."""
         moments = np.flatnonzero(self.alarms) + 1
-        lengths = self.alarms[moments - 1]
-        last_events = latest(self.counts > 0)[moments - 1]
+        starts = moments - self.alarms[moments - 1]
+        is_silent = (latest(self.counts > 0)[moments - 1] < starts) & (starts >= after)
         end = closed = after
         # A window that reaches back into the last drop is that drop's echo, unless it is wholly silent.
-        while (fresh := (moments > closed) & ((moments - lengths >= end) | (last_events < moments - lengths))).any():
-            opened, length = int(moments[fresh][0]), int(lengths[fresh][0])
-            drop = self.follow(self._start(end, opened, length), opened)
+        while (fresh := (moments > closed) & ((starts >= end) | is_silent)).any():
+            opened = int(moments[fresh][0])
+            drop = self.follow(self._start(end, opened, int(self.alarms[opened - 1])), opened)
             if drop.observed[opened - drop.start] > RECOVERED_ABOVE[-1] * drop.expected[opened - drop.start]:
                 # By its own figures it is no drop, and it would be over at the next check.
                 closed = opened

@@ -35,10 +35,12 @@ class Gaps:
     thresholds: Floats
 
 
-def find_gaps(series: ForecastedSeries) -> Gaps:
+def find_gaps(series: ForecastedSeries, dealt_with: int) -> Gaps:
+    """A gap that runs on past the moment `dealt_with` is measured afresh from there."""
     sums, baseline, calendar = series.sums, series.baseline, series.baseline.calendar
     has_events = series.counts > 0
     starts, stops = latest(has_events) + 1, np.arange(1, has_events.size + 1)
+    starts[dealt_with:] = np.maximum(starts[dealt_with:], dealt_with)
 
     def in_the_gap(totals: Floats) -> Floats:
         return totals[stops] - totals[starts]

@@ -148,7 +148,7 @@ class SeriesDetector:
 
     @lazy
     def _gaps(self) -> Gaps:
-        return find_gaps(self._forecasted)
+        return find_gaps(self._forecasted, self.dealt_with)
 
     @lazy
     def _tracker(self) -> Tracker:

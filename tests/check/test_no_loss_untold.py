@@ -7,15 +7,9 @@ import pytest
 
 from gapwatch.core.time import DAY, HOUR, MINUTE, midnight
 from tests.fakes.server import Reply
-from tests.fakes.shop import NOW, outage
+from tests.fakes.shop import BEGAN, NOW, WITH_AN_APP, outage
 
-BEGAN = NOW.replace(second=0)
-APPS = {"platforms": {"WEB": 0.6, "IOS": 0.4}, "events_per_day": 40_000}
 at = datetime.fromisoformat
-
-
-def headlines(slack):
-    return [post.headline for post in slack.posts]
 
 
 def lost_in(shop, start, end):
@@ -62,7 +56,7 @@ def test_a_dead_tag_does_not_hide_a_fault_that_comes_twice(watch, slack, event):
     shop = watch(faults=[outage(BEGAN - HOUR, event="add_to_cart"), *faults])
     for moment in (NOW, *(start + hours * HOUR for start in starts for hours in (3, 8))):
         shop.check(moment)
-    assert [headline[0] for headline in headlines(slack)] == ["🔴", "🔴", "✅", "🔴", "✅"]
+    assert [headline[0] for headline in slack.headlines] == ["🔴", "🔴", "✅", "🔴", "✅"]
 
 
 def test_an_outage_is_told_while_a_silenced_event_has_the_total_down(watch, gapwatch, slack):
@@ -72,7 +66,7 @@ def test_an_outage_is_told_while_a_silenced_event_has_the_total_down(watch, gapw
     shop.check(NOW + 3 * HOUR)
     assert slack.posts == []
     shop.check(NOW + 3 * HOUR + 20 * MINUTE)
-    assert headlines(slack) == ["🔴 acme: no events since 14:00 EDT"]
+    assert slack.headlines == ["🔴 acme: no events since 14:00 EDT"]
 
 
 def test_an_accepted_outage_means_expect_nothing_until_it_is_back(watch, gapwatch, slack):
@@ -83,7 +77,7 @@ def test_an_accepted_outage_means_expect_nothing_until_it_is_back(watch, gapwatc
     during, after = shop.check(NOW + 20 * HOUR), shop.check(NOW + 2 * DAY)
     assert (during["note_codes"], after["note_codes"], len(slack.posts)) == (["stop_accepted"], [], 2)
     assert shop.check(NOW + 4 * DAY + 15 * MINUTE)["verdict"] == "collection"
-    assert headlines(slack)[2:] == ["🔴 acme: no events since 11:00 EDT"]
+    assert slack.headlines[2:] == ["🔴 acme: no events since 11:00 EDT"]
 
 
 @pytest.mark.parametrize("instead", ["login", "purchse"])
@@ -95,7 +89,7 @@ def test_taking_a_dead_event_out_of_the_config_accepts_nothing(watch, edit, slac
     edit(instead, "purchase")
     last = shop.check(NOW + 10 * MINUTE)
     assert (last["verdict"], last["incident"]) == ("collection", first["incident"])
-    assert [headline for headline in headlines(slack) if "never been seen" not in headline] == headlines(slack)[:1]
+    assert [headline for headline in slack.headlines if "never been seen" not in headline] == slack.headlines[:1]
 
 
 def test_a_loss_that_came_and_went_while_its_event_was_out_of_the_config_is_told(watch, edit, slack):
@@ -108,7 +102,7 @@ def test_a_loss_that_came_and_went_while_its_event_was_out_of_the_config_is_told
     edit("login", "add_to_cart")
     for minutes in (5, 10):
         shop.check(NOW + 6 * HOUR + minutes * MINUTE)
-    assert ["no add_to_cart events from 12:00 to 15:00" in headline for headline in headlines(slack)] == [True]
+    assert ["no add_to_cart events from 12:00 to 15:00" in headline for headline in slack.headlines] == [True]
 
 
 def test_taking_a_broken_rule_out_of_the_config_accepts_nothing(watch, edit, slack):
@@ -134,7 +128,7 @@ def test_an_outage_between_two_checks_is_told_late_and_once(watch, bigquery, inc
         assert shop.check(NOW + hours * HOUR, code=3)["verdict"] == "unknown"
     bigquery.always = None
     assert {shop.check(NOW + 6 * HOUR + minutes * MINUTE)["verdict"] for minutes in (0, 5)} == {"healthy"}
-    assert headlines(slack) == ["🟠 acme (now over, after 3 h): no events from 12:00 to 15:00 EDT"]
+    assert slack.headlines == ["🟠 acme (now over, after 3 h): no events from 12:00 to 15:00 EDT"]
     (incident,) = incidents()
     assert f"About {incident['events_lost']:,} events possibly lost" in slack.posts[0].text
     assert incident["events_lost"] == pytest.approx(lost_in(shop, began, ended), rel=0.15)
@@ -145,7 +139,7 @@ def test_a_gap_too_long_to_replay_is_named(watch, slack):
     shop.check()
     assert shop.check(NOW + 31 * DAY)["note_codes"] == ["unchecked"]
     shop.check(NOW + 31 * DAY + 5 * MINUTE)
-    assert headlines(slack) == ["🔵 acme: the time from Tue 15 Sep 10:50 EDT to Fri 18 Sep 11:00 EDT went unchecked"]
+    assert slack.headlines == ["🔵 acme: the time from Tue 15 Sep 10:50 EDT to Fri 18 Sep 11:00 EDT went unchecked"]
     assert "backtest acme --from 2026-09-15 --to 2026-09-19" in slack.posts[0].text
 
 
@@ -171,7 +165,7 @@ def test_daily_only_judges_a_table_that_lands_late(watch, slack, tuesday_first):
     result = shop.check(NOW + DAY + 5 * HOUR)
     assert (result["verdict"], at(result["findings"][0]["started_at"])) == ("collection", hole)
     assert not any(re.search("(?i)nothing was lost|none lost", post.text) for post in slack.posts)
-    assert sum("no events from Mon 14 Sep 10:00 to 18:00" in headline for headline in headlines(slack)) == 1
+    assert sum("no events from Mon 14 Sep 10:00 to 18:00" in headline for headline in slack.headlines) == 1
 
 
 def test_daily_only_tells_of_yesterdays_hole_once_in_the_past_tense_and_settled(watch, incidents, slack):
@@ -179,7 +173,7 @@ def test_daily_only_tells_of_yesterdays_hole_once_in_the_past_tense_and_settled(
     shop = watch(streaming=False, faults=[outage(hole, hole + 5 * HOUR)])
     verdicts = [shop.check(NOW + hours * HOUR)["verdict"] for hours in (0, 4, 5, 28)]
     assert verdicts == ["healthy", "collection", "collection", "healthy"]
-    assert headlines(slack) == ["🟠 acme (now over, after 5 h): no events from Mon 14 Sep 14:00 to 19:00 EDT"]
+    assert slack.headlines == ["🟠 acme (now over, after 5 h): no events from Mon 14 Sep 14:00 to 19:00 EDT"]
     assert "the daily table lacks them too" in slack.posts[0].text and "unconfirmed" not in slack.posts[0].text
     assert incidents()[0]["settlement"] == "lost"
 
@@ -238,7 +232,7 @@ def test_an_alert_that_waits_for_slack_is_delivered_whatever_happens_next(watch,
         edit("name: acme", "name: acme-uk")
     for minutes in (5, 10):
         last = shop.check(NOW + minutes * MINUTE)
-    assert headlines(slack) == [
+    assert slack.headlines == [
         f"🔴 {last['name']}: no events since 10:00 EDT",
         f"🔵 {last['name']}: the event purchse has never been seen",
     ]
@@ -274,7 +268,7 @@ def test_a_clock_that_is_hours_behind_is_named(watch, slack):
 
 
 def test_an_app_that_uploads_hourly_is_healthy_from_the_first_run(watch, slack):
-    shop = watch(days=8, traffic=APPS, app_lag=HOUR)
+    shop = watch(days=8, traffic=WITH_AN_APP, app_lag=HOUR)
     assert {shop.check(NOW + run * 15 * MINUTE)["verdict"] for run in range(16)} == {"healthy"}
     assert slack.posts == []
 
@@ -294,24 +288,24 @@ def test_an_app_alone_is_healthy_too(watch):
     ],
 )
 def test_the_web_is_judged_within_minutes_beside_a_late_app(watch, slack, what, minutes, headline):
-    shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 3 * HOUR, **what)])
+    shop = watch(traffic=WITH_AN_APP, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 3 * HOUR, **what)])
     for minute in range(0, minutes + 1, 15):
         shop.check(NOW + minute * MINUTE)
-    assert headlines(slack) == [f"🔴 acme: {headline} EDT"]
+    assert slack.headlines == [f"🔴 acme: {headline} EDT"]
     for minute in range(minutes + 30, 360, 30):
         shop.check(NOW + minute * MINUTE)
-    assert headlines(slack)[1:] == ["✅ acme: recovered at 14:00 EDT, after 3 h"]
+    assert slack.headlines[1:] == ["✅ acme: recovered at 14:00 EDT, after 3 h"]
 
 
 def test_an_app_that_is_seen_to_be_quick_is_no_longer_waited_for(watch, slack):
-    shop = watch(traffic=APPS, faults=[outage(BEGAN + 3 * HOUR, platform="IOS")])
+    shop = watch(traffic=WITH_AN_APP, faults=[outage(BEGAN + 3 * HOUR, platform="IOS")])
     for minute in range(0, 196, 5):
         shop.check(NOW + minute * MINUTE)
-    assert headlines(slack) == ["🔴 acme: no iOS events since 14:00 EDT"]
+    assert slack.headlines == ["🔴 acme: no iOS events since 14:00 EDT"]
 
 
 def test_the_headline_has_the_percentage_of_its_own_figures(watch, slack):
-    shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN - 4 * HOUR, platform="IOS", kept=0.5)])
+    shop = watch(traffic=WITH_AN_APP, app_lag=HOUR, faults=[outage(BEGAN - 4 * HOUR, platform="IOS", kept=0.5)])
     shop.check()
     percent, seen, due = re.search(r"down (\d+)%.*\n([\d,]+) iOS .* about ([\d,]+)", slack.posts[0].text).groups()
     assert int(percent) == round(100 - 100 * int(seen.replace(",", "")) / int(due.replace(",", "")))
@@ -331,7 +325,7 @@ def test_a_paused_daily_export_names_every_day_as_lost(watch, incidents, slack):
 def test_a_property_that_nears_the_export_limit_is_warned_once(watch, slack):
     shop = watch(days=2, traffic={"events_per_day": 880_000})
     assert ["near_export_limit" in shop.check(NOW + n * 5 * MINUTE)["note_codes"] for n in range(2)] == [True, True]
-    assert ["export limit" in headline for headline in headlines(slack)] == [True]
+    assert ["export limit" in headline for headline in slack.headlines] == [True]
 
 
 @pytest.mark.parametrize(("kept", "is_confirmed"), [(0.5, False), (0, True)])
@@ -360,14 +354,14 @@ def test_a_fault_that_joined_an_incident_in_a_gap_is_named_in_its_ending(watch, 
     )
     shop.check()
     shop.check(NOW + 12 * HOUR)
-    assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"]
+    assert [headline[0] for headline in slack.headlines] == ["🔴", "✅"]
     assert "Also, since the last message: no page_view events from 12:00 to 19:00 EDT." in slack.posts[1].text.replace(
         "*", ""
     )
 
 
 def test_a_late_app_that_stops_while_the_web_is_down_is_news(watch, slack):
-    shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN - 3 * HOUR, platform="WEB"), outage(BEGAN)])
+    shop = watch(traffic=WITH_AN_APP, app_lag=HOUR, faults=[outage(BEGAN - 3 * HOUR, platform="WEB"), outage(BEGAN)])
     for minutes in range(0, 120, 15):
         shop.check(NOW + minutes * MINUTE)
-    assert headlines(slack) == ["🔴 acme: no web events since 08:00 EDT", "🔴 acme (worse): no events since 11:00 EDT"]
+    assert slack.headlines == ["🔴 acme: no web events since 08:00 EDT", "🔴 acme (worse): no events since 11:00 EDT"]

@@ -5,8 +5,7 @@ from datetime import datetime
 import pytest
 
 from gapwatch.core.time import DAY, HOUR, MINUTE
-from tests.check.test_no_loss_untold import APPS, BEGAN, headlines
-from tests.fakes.shop import NOW, outage
+from tests.fakes.shop import BEGAN, NOW, WITH_AN_APP, outage
 
 at = datetime.fromisoformat
 
@@ -23,22 +22,22 @@ def test_a_stop_during_a_half_loss_is_critical_at_once_and_told_once(watch, slac
     shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 1}, app_lag=HOUR)
     for moment in (NOW, NOW + 20 * HOUR, NOW + DAY + 25 * MINUTE):
         shop.check(moment)
-    assert headlines(slack)[1:] == [headline]
+    assert slack.headlines[1:] == [headline]
     shop.check(NOW + DAY + 6 * HOUR)
     assert len(slack.posts) == 2
 
 
 def test_a_late_app_that_stops_just_after_the_web_is_told_once_it_has_had_time(watch, slack):
     faults = [outage(BEGAN + HOUR, platform="WEB"), outage(BEGAN + 80 * MINUTE, platform="IOS")]
-    shop = watch(faults=faults, traffic=APPS, app_lag=HOUR)
+    shop = watch(faults=faults, traffic=WITH_AN_APP, app_lag=HOUR)
     for minutes in (0, 75, 240, 600):
         shop.check(NOW + minutes * MINUTE)
-    assert headlines(slack) == ["🔴 acme: no web events since 12:00 EDT", "🔴 acme (worse): no events since 12:20 EDT"]
+    assert slack.headlines == ["🔴 acme: no web events since 12:00 EDT", "🔴 acme (worse): no events since 12:20 EDT"]
 
 
 def test_the_loss_of_the_web_is_more_than_where_a_dead_tag_lies(watch, slack):
     faults = [outage(BEGAN + HOUR, event="add_to_cart"), outage(BEGAN + 110 * MINUTE, platform="WEB")]
-    shop = watch(faults=faults, traffic=APPS, app_lag=HOUR)
+    shop = watch(faults=faults, traffic=WITH_AN_APP, app_lag=HOUR)
     for minutes in (0, 105, 125):
         shop.check(NOW + minutes * MINUTE)
     assert len(slack.posts) == 2 and "no web events" in slack.posts[1].headline
@@ -61,7 +60,7 @@ def test_the_web_that_stays_low_after_the_app_is_back_is_not_told_again_by_its_s
     shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 3}, detailed=True)
     for days in (0, 1, 3):
         shop.check(NOW + days * DAY)
-    assert [headline[:19] for headline in headlines(slack)] == ["🔴 acme: events down"]
+    assert [headline[:19] for headline in slack.headlines] == ["🔴 acme: events down"]
 
 
 def test_the_days_of_a_long_loss_that_ends_just_after_midnight_are_not_told_as_small_tables(watch, slack):
@@ -69,7 +68,7 @@ def test_the_days_of_a_long_loss_that_ends_just_after_midnight_are_not_told_as_s
     shop = watch(faults=[outage(BEGAN + HOUR, end, kept=0.1), outage(end - 4 * HOUR, end)])
     shop.check()
     shop.check(end + 20 * HOUR)
-    assert slack.posts and not any("daily table" in headline for headline in headlines(slack))
+    assert slack.posts and not any("daily table" in headline for headline in slack.headlines)
 
 
 @pytest.mark.parametrize(("platform", "kept"), [("WEB", 0), ("IOS", 0), ("IOS", 0.1)])
@@ -89,15 +88,15 @@ def test_two_days_at_a_tenth_are_one_alert_and_one_recovery(watch, slack, platfo
     shop = watch(faults=faults, traffic=traffic, app_lag=HOUR, detailed=True)
     for hours in (0, 10, 74):
         shop.check(NOW + hours * HOUR)
-    assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"], headlines(slack)
+    assert [headline[0] for headline in slack.headlines] == ["🔴", "✅"], slack.headlines
     assert f"acme: {'web ' if platform else ''}events down" in slack.posts[0].headline
 
 
 def test_a_short_outage_of_the_web_is_not_told_again_when_the_apps_have_uploaded(watch, slack):
-    shop = watch(traffic=APPS, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
+    shop = watch(traffic=WITH_AN_APP, app_lag=HOUR, faults=[outage(BEGAN, BEGAN + 30 * MINUTE, platform="WEB")])
     for minutes in range(0, 180, 15):
         shop.check(NOW + minutes * MINUTE)
-    assert [headline[0] for headline in headlines(slack)] == ["🔴", "✅"]
+    assert [headline[0] for headline in slack.headlines] == ["🔴", "✅"]
 
 
 def test_a_pause_with_no_event_due_is_not_told_when_an_accepted_loss_is_back(watch, gapwatch, slack):
@@ -108,4 +107,12 @@ def test_a_pause_with_no_event_due_is_not_told_when_an_accepted_loss_is_back(wat
     shop.check(accepted)
     gapwatch("incidents", "accept", "acme", at=accepted, code=0)
     shop.check(began + 36 * HOUR)
-    assert slack.posts and not any("purchase" in headline for headline in headlines(slack))
+    assert slack.posts and not any("purchase" in headline for headline in slack.headlines)
+
+
+def test_a_tag_that_stays_dead_when_an_accepted_loss_is_back_is_told(watch, gapwatch, slack):
+    shop = watch(faults=[outage(BEGAN, BEGAN + DAY, kept=0.1), outage(BEGAN + 20 * HOUR, event="purchase")])
+    shop.check(NOW + 2 * HOUR)
+    gapwatch("incidents", "accept", "acme", at=NOW + 2 * HOUR, code=0)
+    assert shop.check(NOW + DAY + 4 * HOUR)["verdict"] == "collection"
+    assert len(slack.posts) == 3 and "no purchase events" in slack.posts[2].headline

@@ -20,6 +20,9 @@ from gapwatch.demo.traffic import Traffic
 
 # A Tuesday, 11:00 in New York.
 NOW = datetime.fromisoformat("2026-09-15T15:00:30Z")
+BEGAN = NOW.replace(second=0)
+# A shop's `traffic`.
+WITH_AN_APP = {"platforms": {"WEB": 0.6, "IOS": 0.4}, "events_per_day": 40_000}
 # An entry's keys that leave out the two wider reads, which are most of a test's time.
 COUNTS_ONLY = {"read_dimensions": False, "read_parameters": False}
 

@@ -56,6 +56,10 @@ class FakeSlack(Fake):
     def hook(self, channel="agency"):
         return f"{self.url}/services/T000/{channel}/{HOOK_SECRET}"
 
+    @property
+    def headlines(self):
+        return [post.headline for post in self.posts]
+
     def posts_in(self, channel):
         return [post for post in self.posts if post.channel == channel]
 

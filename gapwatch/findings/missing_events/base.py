@@ -46,7 +46,7 @@ class MissingEvents(FindingKind):
         for drop in self.drops(seen):
             ends = [one.ended_at for one in seen.earlier if one.ended_at and one.is_same_as(drop)]
             if not ends:
-                if drop.observed < round(drop.expected) or drop.relapses:
+                if drop.observed < drop.expected or drop.relapses:
                     yield drop
                 continue
             # It was seen to end. Only what has happened since can make it news again.
