@@ -91,7 +91,7 @@ class Observation:
 
     @lazy
     def segment_losses(self) -> SegmentLosses:
-        accepted = self.stream.accepted(self.until)
+        accepted = self.stream.accepted(self.until) if self.segments else []
         return work_out(self.segments, self.looks, self.going_on, self.earlier, self.drops, accepted)
 
     @property

@@ -10,7 +10,7 @@ from gapwatch.core.breakdown import QUARTER
 from gapwatch.core.series import Series
 from gapwatch.core.time import DAY, HOUR, floor
 from gapwatch.detect.baseline import CRITICAL_BELOW
-from gapwatch.detect.deviation import STRAY_SHARE, Deviation
+from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.segments.course import SegmentLoss
 from gapwatch.detect.segments.losses import SegmentWatch
 from gapwatch.findings.finding import Finding
@@ -21,7 +21,6 @@ SMALL_PROPERTY, SIZED_BY, OFTEN = 150_000, 7 * DAY, 2 * QUARTER
 # What has ended longer ago than this is out of the history.
 REMEMBERED = 16 * DAY
 ACCEPTED_REMEMBERED = 60 * DAY
-LOCATED_WITHIN = DAY
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,7 @@ def work_out(
                 losses[key] = watch.followed(loss, until, others, past)
 
         in_stream = [one for one in (*drops, *(one for one in going_on if one.test != TEST)) if one.started_at < until]
-        platforms = [one for one in in_stream if _needs_no_other_name(one, until)]
-        platforms += [one for one in earlier if _was_a_collapsed_platform(one, until)]
-        platforms += [one for one in accepted if _is_an_accepted_platform(one, until)]
+        platforms = _collapsed_platforms(in_stream, earlier, accepted, until)
         wholes = [one for one in in_stream if not one.ended_at]
         for new in watch.new_losses(until, [*over, *losses.values(), *platforms], past, wholes):
             grown = ((key, both) for key, loss in losses.items() if (both := watch.joined(loss, new, until, past)))
@@ -109,22 +106,17 @@ def _is_remembered(finding: Finding, until: datetime) -> bool:
     return finding.test == TEST and finding.ended_at is not None and until - finding.ended_at < kept_for
 
 
-def _needs_no_other_name(drop: Deviation, until: datetime) -> bool:
-    """Whether it is of a dead platform. One that is only low may be part of more, which would have shown by now."""
-    has_had_time = drop.share < CRITICAL_BELOW and until - drop.started_at > LOCATED_WITHIN
-    return bool(drop.subject.platform) and (drop.share <= STRAY_SHARE or has_had_time)
-
-
-def _is_an_accepted_platform(fall: Deviation, until: datetime) -> bool:
-    """Whether it is a platform's collapse that the segments' history has yet to learn."""
-    is_recent = until - (fall.counted_until or fall.started_at) < REMEMBERED
-    return bool(fall.subject.platform) and fall.share < CRITICAL_BELOW and is_recent
-
-
-def _was_a_collapsed_platform(finding: Finding, until: datetime) -> bool:
-    """Whether the stream's detector has lately told of it, so that a late look must not find the same loss again."""
-    has_collapsed = finding.subject.platform and finding.observed < CRITICAL_BELOW * finding.expected
-    return bool(has_collapsed and finding.test != TEST and finding.ended_at and until - finding.ended_at < 2 * DAY)
+def _collapsed_platforms(
+    drops: Sequence[Deviation], earlier: Sequence[Finding], accepted: Sequence[Deviation], until: datetime
+) -> list[Deviation]:
+    """Those that the stream's detector has found, and that the segments' history has yet to learn."""
+    over = [one for one in earlier if one.test != TEST and one.observed < CRITICAL_BELOW * one.expected]
+    lasting = [one for one in (*drops, *accepted) if one.share < CRITICAL_BELOW]
+    return [
+        one
+        for one in (*over, *lasting)
+        if one.subject.platform and until - (one.counted_until or one.started_at) < REMEMBERED
+    ]
 
 
 def _while_accepted(loss: SegmentLoss, watch: SegmentWatch, until: datetime) -> SegmentLoss:

@@ -8,7 +8,6 @@ import numpy as np
 
 from gapwatch.core.breakdown import QUARTER, Breakdown, quarter_of, start_of, visits_with
 from gapwatch.core.lazy import lazy
-from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.detect.deviation import Deviation
 from gapwatch.detect.segments import localise
 from gapwatch.detect.segments.course import SegmentLoss, describe, first_return, follow
@@ -71,21 +70,14 @@ class SegmentWatch:
     ) -> list[SegmentLoss]:
         """What is down at `until` that no `known` loss accounts for. `drops` of a whole lower the evidence needed."""
         found: list[SegmentLoss] = []
-        # A platform that has collapsed may be part of more, but is not to be told again event by event.
-        platforms = [
-            one for one in drops if one.subject.platform and not one.subject.event and one.share < CRITICAL_BELOW
-        ]
         for event in (None, *self.events):
-            accounted = [*known, *(platforms if event else ())]
             if not self.breakdown.has(visits_with(event)):
                 continue
             look = self.look(event, until, past)
             if not look.segments:
                 continue
             starts = self._explaining(look, drops) | localise.alarms(look, self.strictness)
-            while starts and (
-                loss := self._next(self.look(event, until, past, DAYS_BACK), starts, [*accounted, *found])
-            ):
+            while starts and (loss := self._next(self.look(event, until, past, DAYS_BACK), starts, [*known, *found])):
                 found.append(loss)
         return found
 

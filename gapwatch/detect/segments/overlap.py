@@ -7,9 +7,10 @@ import numpy as np
 from gapwatch.core.breakdown import quarter_of
 from gapwatch.core.subject import DIMENSIONS, GROUPINGS, WEB, Segment, Subject
 from gapwatch.detect.deviation import STRAY_SHARE, Deviation
+from gapwatch.detect.segments.course import SegmentLoss
 from gapwatch.detect.segments.localise import NEEDED, dimensions, weight_of_a_fall
 from gapwatch.detect.segments.look import Look
-from gapwatch.detect.segments.usual import evidence
+from gapwatch.detect.segments.usual import PER_DAY, evidence
 
 # Visits of the one kind of dimension are spread about evenly over those of another.
 FAMILIES = {"country": "place", "continent": "place", "hostname": "site"}
@@ -37,7 +38,7 @@ def accounts_for(loss: Deviation, look: Look, row: int, start: int) -> bool:
     """Whether a known loss is enough to explain why a segment is down from the quarter `start`."""
     segment = look.segments[row]
     began, ended = quarter_of(loss.started_at), quarter_of(loss.ended_at) if loss.ended_at else look.last
-    if start >= ended or not may_overlap(loss, look, row):
+    if start >= ended or not may_overlap(loss, look, row) or _awaits_a_name(loss, look):
         return False
     if loss.ended_at:
         # Only what has been seen since it ended can be news.
@@ -68,6 +69,13 @@ def accounts_for(loss: Deviation, look: Look, row: int, start: int) -> bool:
 
 def families(segment: Segment) -> set[str]:
     return {FAMILIES.get(dimension, "technology") for dimension, _ in segment}
+
+
+def _awaits_a_name(loss: Deviation, look: Look) -> bool:
+    """Whether it is a platform's drop that is not quite a stop, which the segments may yet show to be part of more."""
+    is_young = not (loss.ended_at or loss.new_normal) and look.last - quarter_of(loss.started_at) <= PER_DAY
+    is_of_these_visits = loss.subject.event == look.day.event
+    return not isinstance(loss, SegmentLoss) and is_young and is_of_these_visits and loss.share > STRAY_SHARE
 
 
 def _visits(look: Look, row: int, first: int, last: int) -> tuple[float, float, float]:
