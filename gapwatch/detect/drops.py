@@ -9,6 +9,7 @@ import numpy as np
 from gapwatch.core.lazy import lazy
 from gapwatch.core.series import Floats
 from gapwatch.core.time import DAY, HOUR, MINUTE
+from gapwatch.detect import holes
 from gapwatch.detect.baseline import CRITICAL_BELOW, Baseline
 from gapwatch.detect.buckets import TINY, Calendar, Flags, Indices, delayed, deviance, latest, ratio, running, trailing
 from gapwatch.detect.dips import COLLAPSED_BELOW, DEEP_BELOW, chance_of_dips
@@ -86,6 +87,8 @@ class Tracker:
     series: ForecastedSeries
     # For each bucket, the length of the alarming run that ends with it; 0 if there is none.
     alarms: Indices
+    # For each bucket, whether its alarm is about a hole, which is over by then.
+    is_hole: Flags
     # Given a drop's start and a later moment: may it become the new normal without anyone's word?
     may_settle: Callable[[int, int], bool]
     # For the total: its sessions, if they are counted.
@@ -112,8 +115,11 @@ class Tracker:
         end = closed = after
         # A window that reaches back into the last drop is that drop's echo, unless it is wholly silent.
         while (fresh := (moments > closed) & ((starts >= end) | is_silent)).any():
-            opened = int(moments[fresh][0])
-            drop = self.follow(self._start(end, opened, int(self.alarms[opened - 1])), opened)
+            opened, start = int(moments[fresh][0]), int(starts[fresh][0])
+            if self.is_hole[opened - 1]:
+                drop = self._hole(start, opened)
+            else:
+                drop = self.follow(self._start(end, opened, opened - start), opened)
             if drop.observed[opened - drop.start] > RECOVERED_ABOVE[-1] * drop.expected[opened - drop.start]:
                 # By its own figures it is no drop, and it would be over at the next check.
                 closed = opened
@@ -140,6 +146,10 @@ class Tracker:
             levels = np.minimum(self._surge_of_rest(start, stop), level)
         levels[: calendar.buckets(LEVEL_HOLDS_FOR)] = level
         return self.baseline.frozen(start, stop) * levels
+
+    def _hole(self, start: int, opened: int) -> Drop:
+        end = opened - self.baseline.calendar.buckets(holes.SEEN_AFTER)
+        return replace(self.course(start, opened, self.forecast(start, opened)), end=end, closed=opened)
 
     def _surge_of_rest(self, start: int, stop: int) -> Floats:
         """For a part, the rest of the total shows how long a sale goes on. Each bucket's level, and at least one."""

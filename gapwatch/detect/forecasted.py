@@ -130,6 +130,15 @@ class ForecastedSeries:
         """Whether counts on those days are further from what was expected than the clumping of events explains."""
         return deviance(observed, expected) > BEYOND_CHANCE * np.sqrt(self.clumping[days])
 
+    def step_between(self, before: Windows, after: Windows) -> Floats:
+        """How far the level rises from each window to the one after it, in standard deviations. A fall is negative."""
+        seen_before, seen_after = before.sum(self.sums.observed), after.sum(self.sums.observed)
+        due_before, due_after = before.sum(self.sums.usual), after.sum(self.sums.usual)
+        level = ratio(seen_before + seen_after, due_before + due_after, 0)
+        apart = np.hypot(deviance(seen_before, level * due_before), deviance(seen_after, level * due_after))
+        step: Floats = np.sign(seen_after - level * due_after) * apart
+        return step / np.sqrt(self.clumping[self.calendar.day[after.stops - 1]])
+
     def is_clearly_under(self, windows: Windows, quiet_day: Floats) -> Flags:
         """Whether each window is too far under a quiet day's count to be the end of a sale, a flood or a double."""
         return windows.sum(self.sums.observed) < (self.depth + QUIET_DAY_MARGIN) * quiet_day

@@ -18,6 +18,7 @@ from gapwatch.detect.drops import RECOVERED_DAY_ABOVE, Drop, Tracker
 from gapwatch.detect.fixed_rules import breaches
 from gapwatch.detect.forecasted import ForecastedSeries, Sums
 from gapwatch.detect.gaps import Gaps, find_gaps
+from gapwatch.detect.holes import find_holes
 from gapwatch.detect.relapses import find_relapses
 from gapwatch.detect.steps import find_steps, find_steps_in_sessions
 from gapwatch.detect.surge_ends import surge_end
@@ -160,10 +161,12 @@ class SeriesDetector:
             find_steps_in_sessions(series, self.sessions._forecasted.scratch_copy()) if self.sessions else 0,
             find_dips(series),
             find_low_weeks(series),
+            holes := find_holes(series),
         ]
         first = np.select([np.greater(lengths, 0) for lengths in alarms], alarms)
         first[: self.too_early] = self._gaps.lengths[: self.too_early]
-        return Tracker(self._forecasted, first, self.may_settle, self.sessions._forecasted if self.sessions else None)
+        sessions = self.sessions._forecasted if self.sessions else None
+        return Tracker(self._forecasted, first, first == holes, self.may_settle, sessions)
 
     @lazy
     def _drops(self) -> list[Drop]:

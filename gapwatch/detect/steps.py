@@ -111,16 +111,10 @@ def _is_sudden(series: ForecastedSeries, windows: Windows, level: Floats) -> Fla
 
 def _sharpness(series: ForecastedSeries, windows: Windows) -> Floats:
     """How far the level falls right at each window's start, in standard deviations."""
-    sums, reach = series.sums, series.calendar.buckets(EDGE)
+    reach = series.calendar.buckets(EDGE)
     before = Windows(windows.rows, np.maximum(windows.starts - reach, 0), windows.starts)
     after = Windows(windows.rows, windows.starts, np.minimum(windows.starts + reach, windows.stops))
-    seen_before, seen_after = before.sum(sums.observed), after.sum(sums.observed)
-    due_before, due_after = before.sum(sums.usual), after.sum(sums.usual)
-    level = ratio(seen_before + seen_after, due_before + due_after, 0)
-    apart = np.hypot(deviance(seen_before, level * due_before), deviance(seen_after, level * due_after))
-    clumping = series.clumping[series.calendar.day[windows.stops - 1]]
-    sharpness: Floats = (seen_after < level * due_after) * apart / np.sqrt(clumping)
-    return sharpness
+    return -series.step_between(before, after)
 
 
 def _margins(series: ForecastedSeries, windows: Windows) -> Floats:
