@@ -12,7 +12,7 @@ import numpy as np
 from gapwatch.core.time import HOUR, MINUTE
 from gapwatch.detect.baseline import CRITICAL_BELOW
 from gapwatch.detect.deviation import Deviation
-from gapwatch.detect.series_detector import Rules, SeriesDetector
+from gapwatch.detect.series_detector import DUE_TO_BE_EMPTY, Rules, SeriesDetector
 
 # With this many app events due, a share of them this large shows that the apps are well.
 ENOUGH_DUE, WELL_ABOVE = 20, 0.65
@@ -102,11 +102,17 @@ class SubjectDetector:
         observed, due = self._app_events(early.started_at, delivered)
         if due >= ENOUGH_DUE:
             return observed >= WELL_ABOVE * due
-        # The drop may have begun within its first bucket. The one after `until` has begun to fill.
-        bucket = self.whole.series.width
-        observed, due = self._app_events(early.started_at + bucket, early.ended_at or until + bucket)
+        # The bucket after `until` has begun to fill.
+        observed, due = self._app_events(self._surely_begun(early), early.ended_at or until + self.whole.series.width)
         has_stopped = early.observed <= SIGNS_SHARE * early.expected
         return observed >= max(SIGNS_OF_LIFE, (SIGNS_SHARE if has_stopped else WELL_ABOVE) * due)
+
+    def _surely_begun(self, early: Deviation) -> datetime:
+        """The end of a web drop's first bucket, or of as many as may have been empty by chance."""
+        assert self.web
+        start = self.web.series.index_of(early.started_at)
+        due = np.cumsum(self.web.expected[start:])
+        return self.web.series.time_of(start + 1 + int(np.searchsorted(due, DUE_TO_BE_EMPTY)))
 
     def _app_events(self, start: datetime, end: datetime) -> tuple[float, float]:
         """Those observed, and those due."""

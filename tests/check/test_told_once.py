@@ -116,3 +116,13 @@ def test_a_tag_that_stays_dead_when_an_accepted_loss_is_back_is_told(watch, gapw
     gapwatch("incidents", "accept", "acme", at=NOW + 2 * HOUR, code=0)
     assert shop.check(NOW + DAY + 4 * HOUR)["verdict"] == "collection"
     assert len(slack.posts) == 3 and "no purchase events" in slack.posts[2].headline
+
+
+def test_app_events_from_just_before_a_tag_died_do_not_make_it_the_webs_alone(watch, slack):
+    began = at("2026-09-18T12:35Z")
+    traffic = {"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 2}
+    shop = watch(faults=[outage(began, began + HOUR, event="add_to_cart")], traffic=traffic, app_lag=HOUR)
+    for hours in (-1, 2, 5):
+        shop.check(began + hours * HOUR)
+    (headline,) = slack.headlines
+    assert "no add_to_cart events" in headline
