@@ -58,7 +58,7 @@ class Loss:
     event: str | None = None
     platform: str | None = None
     is_accepted: bool = False
-    # Its event was out of the config for a run, which could see only the dip in the total.
+    # Its event was out of the config for a run, which tells the dip in the total before the event is named.
     was_unwatched: bool = False
 
     def touches(self, event, platform):
@@ -164,10 +164,10 @@ class History(RuleBasedStateMachine):
     @rule(event=st.sampled_from(EVENTS), wait=waits)
     def mistype_an_event_for_one_run(self, event, wait):
         self.events = [f"{name}x" if name == event else name for name in EVENTS]
+        for loss in self.losses:
+            loss.was_unwatched |= loss.event == event and loss.start < self.now + wait
         self.wait(wait)
         self.events = EVENTS
-        for loss in self.losses:
-            loss.was_unwatched |= loss.event == event and loss.start < self.now
 
     @rule()
     def rename(self):
