@@ -209,8 +209,16 @@ class History(RuleBasedStateMachine):
         """Accepted, or begun before the data was back from something that was."""
         accepted = (one for one in self.losses if one.is_accepted and one.touches(loss.event, loss.platform))
         return any(
-            one is loss or (one.covers(loss) and one.start <= loss.start < one.end + RUNS_ON_WITHIN) for one in accepted
+            one is loss or (one.covers(loss) and one.start <= loss.start < self.surely_back(one)) for one in accepted
         )
+
+    def surely_back(self, loss):
+        """Further losses of all the same events may keep them away."""
+        back = loss.end + RUNS_ON_WITHIN
+        for one in sorted(self.losses, key=lambda one: one.start):
+            if one.covers(loss) and one.start < back:
+                back = max(back, one.end + RUNS_ON_WITHIN)
+        return back
 
     def is_silenced(self, loss):
         return any(start <= self.now < end and loss.touches(event, None) for start, end, event in self.silences)
