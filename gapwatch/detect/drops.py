@@ -104,7 +104,7 @@ class Tracker:
 
     @lazy
     def thresholds(self) -> Floats:
-        """For each day and length of window, the deviance from the forecast that is beyond chance."""
+        """For each day, length of window and hour, the deviance from the forecast that is beyond chance."""
         return chance_of_dips(self.series.scratch_copy()).thresholds
 
     def drops(self, after: int) -> Iterator[Drop]:
@@ -219,7 +219,8 @@ class Tracker:
         turns = _low_points(surplus)
         seen, held = observed - observed[turns], moments - turns
         level = (observed[turns] + 0.5) / (expected[turns] + 1)
-        by_length = self.thresholds[calendar.day[start]]
+        # Those of a middling hour.
+        by_length = np.sqrt((self.thresholds[calendar.day[start]] ** 2).mean(axis=-1))
         thresholds = np.interp(held, self.series.grid.lengths, by_length) * np.sqrt(level)
         # The longer a drop lasts, the more chances it has of a good hour.
         thresholds *= np.minimum(1 + turns / calendar.per_day, 2)

@@ -1,15 +1,14 @@
 """Further sudden falls during a drop, so that one fault cannot hide the next."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from gapwatch.core.series import Floats
-from gapwatch.core.time import DAY, MINUTE
+from gapwatch.core.time import DAY, HOUR, MINUTE
 from gapwatch.detect.buckets import TINY, deviance, ratio, running
 from gapwatch.detect.dips import COLLAPSED_BELOW
 from gapwatch.detect.drops import LATELY, Drop, Tracker, trailing_shares
 from gapwatch.detect.gaps import Gaps
+from gapwatch.detect.windows import BEYOND_CHANCE
 
 # A relapse is under this share of the level that the drop had been keeping.
 RELAPSE_BELOW = 0.55
@@ -21,17 +20,21 @@ SHORTEST_WINDOW = 10 * MINUTE
 TIMES_THE_GAP = 3
 
 
-def find_relapses(tracker: Tracker, gaps: Gaps, after: int, forecast: Floats) -> Iterator[Drop]:
+def find_relapses(tracker: Tracker, gaps: Gaps, after: int, forecast: Floats) -> list[Drop]:
     """Each relapse from the moment `after`, against the level before it. `forecast` starts at that moment."""
-    stop = after + forecast.size
+    stop, found = after + forecast.size, list[Drop]()
     while alarm := _first_alarm(tracker, gaps, after, forecast[after - stop :]) if after < stop else None:
-        start, opened, level = alarm
-        yield tracker.course(start, opened, level * forecast[start - stop :])
+        opened, share, level = alarm
+        # One that is over may have been deeper, and is no part of this one.
+        earliest = max([after, *(one.end for one in found if one.end and one.is_closed(opened - 1))])
+        start = _start(tracker, forecast[earliest - stop :][: opened - earliest], opened, share, level)
+        found.append(tracker.course(start, opened, level * forecast[start - stop :]))
         after = opened
+    return found
 
 
-def _first_alarm(tracker: Tracker, gaps: Gaps, after: int, forecast: Floats) -> tuple[int, int, float] | None:
-    """When the first relapse began, when it could be seen, and the share of the forecast that it fell from."""
+def _first_alarm(tracker: Tracker, gaps: Gaps, after: int, forecast: Floats) -> tuple[int, float, float] | None:
+    """When the first relapse could be seen, and the shares of the forecast that it fell to and from."""
     calendar, counts = tracker.baseline.calendar, tracker.counts[after : after + forecast.size]
     observed, expected = running(np.nan_to_num(counts)), running(np.where(np.isnan(counts), 0, forecast))
     on_holidays = running(np.where(np.isnan(counts), 0, tracker.baseline.lowered(forecast, after)))
@@ -53,19 +56,27 @@ def _first_alarm(tracker: Tracker, gaps: Gaps, after: int, forecast: Floats) -> 
         seen_then, due_then = (totals[day_before + window] - totals[day_before] for totals in (observed, expected))
         yesterday = np.where(starts >= calendar.per_day, ratio(seen_then, due_then, 1), 1)
         shares, level = ratio(seen, due, 1), levels[starts]
+        # A collapse was a fault then, and excuses nothing now.
+        yesterday[yesterday < COLLAPSED_BELOW * level] = 1
         is_deep = (shares < RELAPSE_BELOW * np.minimum(level, yesterday)) | (shares < COLLAPSED_BELOW * level)
-        days = calendar.day[after + starts]
-        is_beyond_chance = deviance(seen, level * due) > tracker.series.strictness * tracker.thresholds[days, row]
+        days, hours = calendar.day[after + starts], calendar.slot[after + starts + window - 1] // calendar.buckets(HOUR)
+        # What is left of a series drifts by as much of its own level, and still comes in sessions.
+        of_the_whole, of_sessions = (
+            tracker.thresholds[days, row, hours],
+            BEYOND_CHANCE * np.sqrt(tracker.series.clumping[days]),
+        )
+        needed = np.clip(of_sessions, of_the_whole * np.sqrt(level), of_the_whole)
+        is_beyond_chance = deviance(seen, level * due) > tracker.series.strictness * needed
         has_stopped = (seen == 0) & (level * due > TIMES_THE_GAP * gaps.thresholds[days])
         found = np.flatnonzero((is_deep & is_beyond_chance) | has_stopped)
         if found.size:
             first = int(found[0])
-            alarms.append((int(starts[first]) + window, float(shares[first]), float(level[first])))
-    if not alarms:
-        return None
+            alarms.append((after + int(starts[first]) + window, float(shares[first]), float(level[first])))
+    return min(alarms, default=None)
 
-    opened, share, before = min(alarms)
-    # The likeliest start of a fall from that level to that share.
-    seen, due = (totals[opened] - totals[opened - 1 :: -1] for totals in (observed, expected))
-    start = opened - 1 - int(np.argmax((before - share) * due + np.log((share + TINY) / (before + TINY)) * seen))
-    return after + start, after + opened, before
+
+def _start(tracker: Tracker, forecast: Floats, opened: int, share: float, level: float) -> int:
+    """The likeliest start of a fall from `level` to `share`. `forecast` ends at `opened`, and so does the fall."""
+    counts = tracker.counts[opened - forecast.size : opened]
+    seen, due = np.nancumsum(counts[::-1]), np.cumsum(np.where(np.isnan(counts), 0, forecast)[::-1])
+    return opened - 1 - int(np.argmax((level - share) * due + np.log((share + TINY) / (level + TINY)) * seen))

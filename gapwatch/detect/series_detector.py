@@ -193,7 +193,7 @@ class SeriesDetector:
             forecast = self.baseline.frozen(drop.start, self.series.counts.size)[1:]
             stop = (drop.closed or self.series.counts.size) - drop.start - 1
             found = find_relapses(self._tracker, self._gaps, drop.start + 1, forecast[:stop])
-            self._relapses[drop.start] = [] if self.is_batch else list(found)
+            self._relapses[drop.start] = [] if self.is_batch else found
         return self._relapses[drop.start]
 
     @lazy

@@ -82,8 +82,8 @@ class Chance:
 
     @lazy
     def thresholds(self) -> Floats:
-        """For each day and length: the deviance that is beyond chance at a middling hour."""
-        thresholds: Floats = BEYOND_CHANCE * np.sqrt(self._usual_shortfall.mean(axis=-1))
+        """For each day, length and hour at which a window ends: the deviance that is beyond chance."""
+        thresholds: Floats = BEYOND_CHANCE * np.sqrt(self._usual_shortfall)
         return thresholds
 
     @lazy

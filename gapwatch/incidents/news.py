@@ -17,6 +17,8 @@ OTHERS_MAY_FOLLOW = HOUR
 SIDE_EFFECTS_MAY_FOLLOW = 3 * HOUR
 # A loss that is found to take in this many times what was told of it is told again.
 GROWN_ABOVE = 1.5
+# The loss of this much of a subject can turn its drop critical.
+LARGE_PART = 0.25
 
 
 def as_condition(finding: Finding, seen: Observation, *, has_own_message: bool) -> Condition:
@@ -74,15 +76,22 @@ def worsening(condition: Condition, others: Sequence[Condition], seen: Observati
         cause = explanation(relapse, others, seen) or explanation(relapse, [*others, level], seen)
         is_explained = cause is not None and cause is not level
     else:
-        # With no step of its own to go by, anything wider that is critical accounts for it.
-        wider = (one for one in others if one.group == condition.group and one.subject.contains(condition.subject))
-        is_explained = any(not one.ended_at and one.told.severity is Severity.CRITICAL for one in wider if not one.day)
+        is_explained = any(_may_have_tipped(condition, one) for one in others)
         is_explained = is_explained or explanation(condition, others, seen) is not None
     if is_explained:
         return replace(condition, told=heard if relapse else told), None
     relapse_at = relapse.started_at if relapse and not relapse.ended_at else None
     heard = replace(heard, has_own_message=told.has_own_message or not relapse, relapse_at=relapse_at)
     return replace(condition, told=heard), relapse or condition
+
+
+def _may_have_tipped(condition: Condition, other: Condition) -> bool:
+    """Whether a critical drop accounts for one that turned critical with no step: as a wider one, or a large part."""
+    if other.group != condition.group or other.ended_at or other.day or other.told.severity is not Severity.CRITICAL:
+        return False
+    is_new_part = condition.subject.contains(other.subject) and other.started_at >= condition.told.counted_until
+    is_large = other.usual_per_day >= LARGE_PART * condition.usual_per_day
+    return other.subject.contains(condition.subject) or (is_new_part and is_large and other.told.has_own_message)
 
 
 def _if_outgrown(

@@ -17,9 +17,10 @@ at = datetime.fromisoformat
         ({"event": "page_view"}, "🔴 acme: no page_view events since 11:00 EDT"),
     ],
 )
-def test_a_stop_during_a_half_loss_is_critical_at_once_and_told_once(watch, slack, what, headline):
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_stop_during_a_half_loss_is_critical_at_once_and_told_once(watch, slack, what, headline, seed):
     faults = [outage(BEGAN + HOUR, kept=0.5), outage(BEGAN + DAY, **what)]
-    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 1}, app_lag=HOUR)
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": seed}, app_lag=HOUR)
     for moment in (NOW, NOW + 20 * HOUR, NOW + DAY + 25 * MINUTE):
         shop.check(moment)
     assert slack.headlines[1:] == [headline]
@@ -126,3 +127,22 @@ def test_app_events_from_just_before_a_tag_died_do_not_make_it_the_webs_alone(wa
         shop.check(began + hours * HOUR)
     (headline,) = slack.headlines
     assert "no add_to_cart events" in headline
+
+
+def test_a_night_without_most_of_what_a_low_web_has_left_is_told_as_worse(watch, slack):
+    began = at("2026-09-18T04:10Z")
+    faults = [outage(BEGAN, platform="WEB", kept=0.1), outage(began, began + 8 * HOUR, platform="IOS", kept=0.15)]
+    shop = watch(faults=faults, traffic={"platforms": {"WEB": 0.7, "IOS": 0.3}, "seed": 3}, app_lag=HOUR)
+    shop.check(NOW + 2 * HOUR)
+    shop.check(began + 4 * HOUR)
+    assert len(slack.posts) == 2 and "(worse)" in slack.posts[1].headline
+
+
+def test_a_second_relapse_is_not_taken_for_a_deeper_one_that_is_over(watch, slack):
+    first, second = BEGAN + 3 * HOUR, BEGAN + 50 * HOUR
+    shop = watch(faults=[outage(BEGAN, kept=0.5), outage(first, first + DAY), outage(second, kept=0.15)])
+    shop.check(second)
+    told = len(slack.posts)
+    shop.check(second + HOUR)
+    (headline,) = slack.headlines[told:]
+    assert "(worse)" in headline and "since 13:00 EDT" in headline
