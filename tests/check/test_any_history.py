@@ -3,7 +3,6 @@
 A few histories run here. For a long run on fresh seeds: HISTORIES=500 SEED=1 pytest tests/check/test_any_history.py
 """
 
-import json
 import math
 import os
 import shutil
@@ -293,13 +292,18 @@ class History(RuleBasedStateMachine):
 
     def nothing_was_told_twice(self):
         """Each loss is worth one message. One that outlasts another, or is named late, may be worth one more."""
-        texts = [json.dumps([alert["incident"]["id"], alert["change"], alert["at"]]) for alert in self.webhook.alerts]
-        assert len(set(texts)) == len(texts), self.told
+        changes = [self.identity(alert) for alert in self.webhook.alerts]
+        assert len(set(changes)) == len(changes), self.told
         begun = [loss for loss in self.losses if loss.start < self.now]
         overlaps = sum(one.start < other.end < one.end for one in begun for other in begun)
         told = [alert for alert in self.webhook.alerts if alert["change"] in PROBLEMS]
         allowed = len(begun) + overlaps + sum(loss.is_accepted + loss.was_unwatched for loss in begun)
         assert sum(not alert["incident"]["findings"][0]["day"] for alert in told) <= allowed, (self.losses, self.told)
+
+    def identity(self, alert):
+        """One replay can find two changes of a kind. They come as one alert, unless one event's silence parts them."""
+        may_be_parted = any(event and start <= at(alert["at"]) < end for start, end, event in self.silences)
+        return alert["incident"]["id"], alert["change"], alert["at"], may_be_parted and alert["text"]
 
     @property
     def told(self):
