@@ -13,7 +13,7 @@ from gapwatch.alerts.outbox import OutboxItem
 from gapwatch.alerts.silences import KEPT_AFTER_END, Silence
 from gapwatch.findings.finding import Finding
 from gapwatch.incidents import storage
-from gapwatch.incidents.incident import COMMENTS, ENDINGS, Change, Condition, Notice, Transition
+from gapwatch.incidents.incident import COMMENTS, ENDINGS, Change, Condition, Incident, Notice, Transition
 from gapwatch.state.store import Store
 
 
@@ -53,6 +53,9 @@ def _release_problem(
             elif not _is_covered(finding, transition.due_at or transition.at, own):
                 audible[position] = finding
 
+    if own and not (audible or held) and _is_last_word(store, item, incident):
+        yield from _release_left_overs(store, item, replace(transition, incident=incident), own, now)
+        return
     outbox.divide(store, item, list(audible), held)
     if audible:
         about = {finding.identity for finding in audible.values()}
@@ -62,6 +65,29 @@ def _release_problem(
         )
         heard = replace(incident, findings=tuple(shown))
         yield replace(item, content=replace(transition, incident=heard, findings=tuple(audible.values())))
+
+
+def _release_left_overs(
+    store: Store, item: OutboxItem, transition: Transition, own: Sequence[Silence], now: datetime
+) -> Iterator[OutboxItem]:
+    """A side effect that has outlasted a silenced cause has no item of its own, so it takes over the cause's."""
+    incident, holding = transition.incident, _holding(item, own, now)
+    standing = (one for one in incident.findings if one.told.has_own_message)
+    left = [one for one in standing if not _is_covered(one, one.told.first_seen_at, own)]
+    audible = tuple(one for one in left if one.ended_at or not any(silence.is_about(one) for silence in holding))
+    positions = list(item.part or range(len(transition.findings)))
+    outbox.divide(store, item, positions if audible else [], positions if left and not audible else [])
+    if audible:
+        heard = replace(incident, findings=audible)
+        yield replace(item, content=replace(transition, change=Change.OPENED, incident=heard, findings=audible))
+
+
+def _is_last_word(store: Store, item: OutboxItem, incident: Incident) -> bool:
+    """Whether no other item has told of an incident, and none is waiting to."""
+    others = (one.content for one in outbox.items(store, [item.name]) if one.id != item.id)
+    about_it = (one for one in others if isinstance(one, Transition) and one.incident.id == incident.id)
+    is_untold = bool(item.delivered_to) or not outbox.audience(store, incident.id)
+    return is_untold and all(one.change in (*ENDINGS, *COMMENTS) for one in about_it)
 
 
 def _holding(item: OutboxItem, own: Sequence[Silence], now: datetime) -> list[Silence]:

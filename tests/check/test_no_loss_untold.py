@@ -365,3 +365,15 @@ def test_a_late_app_that_stops_while_the_web_is_down_is_news(watch, slack):
     for minutes in range(0, 120, 15):
         shop.check(NOW + minutes * MINUTE)
     assert slack.headlines == ["🔴 acme: no web events since 08:00 EDT", "🔴 acme (worse): no events since 11:00 EDT"]
+
+
+@pytest.mark.parametrize("checks", [(4, 9, 13, 15), (15,)], ids=str)
+def test_a_tag_that_outlasts_a_silenced_outage_is_told_when_the_silence_ends(watch, gapwatch, slack, checks):
+    began = BEGAN + HOUR
+    shop = watch(faults=[outage(began, began + 6 * HOUR, kept=0.2), outage(began, event="add_to_cart")])
+    shop.check()
+    gapwatch("silence", "acme", "--for", "14h", "--reason", "migration", at=NOW, code=0)
+    for hours in (*checks, 16):
+        shop.check(NOW + hours * HOUR)
+        assert len(slack.posts) == (hours > 14)
+    assert slack.headlines == ["🔴 acme: no add_to_cart events since Tue 15 Sep 12:00 EDT"]
