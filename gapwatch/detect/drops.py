@@ -205,7 +205,12 @@ class Tracker:
         if share > self.series.depth:
             # It can only have fallen from above the forecast.
             usual, share = usual * share / self.series.depth, self.series.depth
-        return opened - 1 - int(np.argmax((1 - share) * usual + np.log(share) * observed))
+        start = opened - 1 - int(np.argmax((1 - share) * usual + np.log(share) * observed))
+        if start >= opened - length:
+            return start
+        # A deeper hole that was over before the alarm's run, such as an outage of everything, is no part of it.
+        earlier = self.course(start, start, self.forecast(start, opened - length))
+        return self._start(earlier.end, opened, length) if earlier.end and earlier.end > start else start
 
     def course(self, start: int, opened: int, forecast: Floats) -> Drop:
         """A drop's figures against a forecast from its start, and its recovery if that comes within the forecast."""

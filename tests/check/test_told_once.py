@@ -146,3 +146,12 @@ def test_a_second_relapse_is_not_taken_for_a_deeper_one_that_is_over(watch, slac
     shop.check(second + HOUR)
     (headline,) = slack.headlines[told:]
     assert "(worse)" in headline and "since 13:00 EDT" in headline
+
+
+def test_a_half_lost_tag_is_not_dated_back_to_an_outage_that_is_over(watch, slack):
+    stopped, halved = at("2026-09-15T18:05Z"), at("2026-09-16T20:05Z")
+    faults = [outage(stopped, stopped + 9 * HOUR), outage(halved, event="add_to_cart", kept=0.5)]
+    shop = watch(faults=faults, traffic={"seed": 2})
+    for moment in (NOW, halved - HOUR, halved + 8 * HOUR):
+        shop.check(moment)
+    assert len(slack.posts) == 2 and "since Wed 16 Sep 16:" in slack.headlines[1], slack.headlines
