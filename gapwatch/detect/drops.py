@@ -107,6 +107,11 @@ class Tracker:
         """For each day, length of window and hour, the deviance from the forecast that is beyond chance."""
         return chance_of_dips(self.series.scratch_copy()).thresholds
 
+    @lazy
+    def middling_thresholds(self) -> Floats:
+        """The same for each day and length, at a middling hour."""
+        return np.asarray(np.sqrt((self.thresholds**2).mean(axis=-1)))
+
     def drops(self, after: int) -> Iterator[Drop]:
         """In order, on the evidence from the moment `after` alone."""
         moments = np.flatnonzero(self.alarms) + 1
@@ -224,8 +229,7 @@ class Tracker:
         turns = _low_points(surplus)
         seen, held = observed - observed[turns], moments - turns
         level = (observed[turns] + 0.5) / (expected[turns] + 1)
-        # Those of a middling hour.
-        by_length = np.sqrt((self.thresholds[calendar.day[start]] ** 2).mean(axis=-1))
+        by_length = self.middling_thresholds[calendar.day[start]]
         thresholds = np.interp(held, self.series.grid.lengths, by_length) * np.sqrt(level)
         # The longer a drop lasts, the more chances it has of a good hour.
         thresholds *= np.minimum(1 + turns / calendar.per_day, 2)

@@ -12,6 +12,8 @@ from gapwatch.detect.windows import BEYOND_CHANCE
 
 # A relapse is under this share of the level that the drop had been keeping.
 RELAPSE_BELOW = 0.55
+# Under this share it needs less evidence. In a long drop, chance alone brings a night near to the first.
+EASED_BELOW = 0.4
 # That level must have been seen for this long, and in this many events.
 LEVEL_HELD_FOR, LEVEL_EVENTS = 30 * MINUTE, 20
 # The newest bucket may still be filling, so one alone proves nothing.
@@ -61,11 +63,10 @@ def _first_alarm(tracker: Tracker, gaps: Gaps, after: int, forecast: Floats) -> 
         is_deep = (shares < RELAPSE_BELOW * np.minimum(level, yesterday)) | (shares < COLLAPSED_BELOW * level)
         days, hours = calendar.day[after + starts], calendar.slot[after + starts + window - 1] // calendar.buckets(HOUR)
         # What is left of a series drifts by as much of its own level, and still comes in sessions.
-        of_the_whole, of_sessions = (
-            tracker.thresholds[days, row, hours],
-            BEYOND_CHANCE * np.sqrt(tracker.series.clumping[days]),
-        )
-        needed = np.clip(of_sessions, of_the_whole * np.sqrt(level), of_the_whole)
+        of_sessions = BEYOND_CHANCE * np.sqrt(tracker.series.clumping[days])
+        eased = np.maximum(tracker.thresholds[days, row, hours] * np.sqrt(level), of_sessions)
+        middling = tracker.middling_thresholds[days, row]
+        needed = np.where(shares < EASED_BELOW * level, np.minimum(eased, middling), middling)
         is_beyond_chance = deviance(seen, level * due) > tracker.series.strictness * needed
         has_stopped = (seen == 0) & (level * due > TIMES_THE_GAP * gaps.thresholds[days])
         found = np.flatnonzero((is_deep & is_beyond_chance) | has_stopped)
